@@ -1,0 +1,213 @@
+// Package job is toolq's vocabulary: what a job is, how it may change, and
+// what can be asked about it. It does no I/O and imports nothing of toolq.
+//
+// A [Job] is a value. Every change is a method that returns the next value or
+// refuses, and every value is stored whole, so the last record of a job is all
+// that anyone needs in order to decide what happens to it next.
+package job
+
+import (
+	"encoding/json"
+	"fmt"
+	"regexp"
+	"slices"
+	"time"
+)
+
+// Status is where a job stands.
+type Status string
+
+// The statuses. Succeeded, Failed and Cancelled are final.
+const (
+	Pending       Status = "pending"
+	Running       Status = "running"
+	AwaitingInput Status = "awaiting_input"
+	Succeeded     Status = "succeeded"
+	Failed        Status = "failed"
+	Cancelled     Status = "cancelled"
+)
+
+// Statuses lists every status in the order in which a job meets them.
+func Statuses() []Status {
+	return []Status{Pending, Running, AwaitingInput, Succeeded, Failed, Cancelled}
+}
+
+// Final reports whether a job with this status will never change again.
+func (s Status) Final() bool { return s == Succeeded || s == Failed || s == Cancelled }
+
+// Priority orders the pending jobs of one pool.
+type Priority string
+
+// The priorities. A worker takes a job only when none of a higher one waits.
+const (
+	High   Priority = "high"
+	Normal Priority = "normal"
+	Low    Priority = "low"
+)
+
+// Priorities lists the priorities from the highest down.
+func Priorities() []Priority { return []Priority{High, Normal, Low} }
+
+// Size limits, in bytes of JSON.
+const (
+	// MaxArgsBytes bounds a job's arguments.
+	MaxArgsBytes = 8 << 20
+	// MaxResultBytes bounds a job's result.
+	MaxResultBytes = 16 << 20
+	// MaxInlineBytes is the size above which arguments or a result leave the
+	// record and become a [Blob].
+	MaxInlineBytes = 32 << 10
+)
+
+// Spec is what a caller asked for. It names a tool and never holds a command.
+type Spec struct {
+	Tool     string          `json:"tool"`
+	Toolset  string          `json:"toolset,omitempty"`
+	Pool     string          `json:"pool"`
+	Priority Priority        `json:"priority"`
+	Args     json.RawMessage `json:"args,omitempty"`
+	// ArgsBlob stands in for Args when they exceed [MaxInlineBytes].
+	ArgsBlob *Blob `json:"args_blob,omitempty"`
+	// Caller owns the job. It is empty for the user who owns the installation.
+	Caller string `json:"caller,omitempty"`
+	// Profile names the caller's saved environment, if there is one.
+	Profile string `json:"profile,omitempty"`
+	// Roots are the folders that path arguments must lie in; none means any.
+	Roots []string `json:"roots,omitempty"`
+	// Labels are facts that jobs can be listed by.
+	Labels map[string]string `json:"labels,omitempty"`
+	// Parent and Step place a job within a workflow or batch.
+	Parent string `json:"parent,omitempty"`
+	Step   string `json:"step,omitempty"`
+	// RetryOf is the finished job that this one repeats.
+	RetryOf string `json:"retry_of,omitempty"`
+}
+
+// Validate checks the fields that become part of a subject or a file name.
+func (s Spec) Validate() error {
+	switch {
+	case !ValidName(s.Tool):
+		return Errorf(CodeInvalid, "%q is not a tool name", s.Tool)
+	case !ValidName(s.Pool):
+		return Errorf(CodeInvalid, "%q is not a pool name", s.Pool)
+	case !slices.Contains(Priorities(), s.Priority):
+		return Errorf(CodeInvalid, "priority must be high, normal or low, not %q", s.Priority)
+	case s.Profile != "" && !ValidName(s.Profile):
+		return Errorf(CodeInvalid, "%q is not a profile name", s.Profile)
+	case len(s.Args) > MaxArgsBytes:
+		return Errorf(CodeInvalid, "the arguments take %d bytes; the limit is %d", len(s.Args), MaxArgsBytes)
+	}
+	return nil
+}
+
+var namePattern = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9_-]*$`)
+
+// ValidName reports whether s can be a job id or name a tool, pool or worker:
+// 1 to 64 letters, digits, '_' or '-', starting with a letter or digit. Such a
+// name is safe as a subject token and as a file name.
+func ValidName(s string) bool { return len(s) <= 64 && namePattern.MatchString(s) }
+
+// Job is the state of one job at one moment.
+type Job struct {
+	ID string `json:"id"`
+	Spec
+	Status    Status    `json:"status"`
+	CreatedAt time.Time `json:"created_at"`
+	UpdatedAt time.Time `json:"updated_at"`
+	// StartedAt is when the first run began.
+	StartedAt time.Time `json:"started_at,omitzero"`
+	// NotBefore holds a pending job back while it waits to be retried.
+	NotBefore time.Time `json:"not_before,omitzero"`
+
+	// Runs holds the latest times that a worker took the job, oldest first.
+	Runs []Run `json:"runs,omitempty"`
+	// Failures counts the runs that used up one of MaxAttempts. A run that
+	// stopped to ask a question, or was handed back, is not among them.
+	Failures int `json:"failures,omitempty"`
+	// MaxAttempts is what the tool allowed when the job last started.
+	MaxAttempts int `json:"max_attempts,omitempty"`
+	// CancelRequested asks the owner of a running job to stop it.
+	CancelRequested bool `json:"cancel_requested,omitempty"`
+
+	// Question is set while the job is awaiting input.
+	Question *Question `json:"question,omitempty"`
+	// Answers holds the answers given so far, by question id.
+	Answers map[string]json.RawMessage `json:"answers,omitempty"`
+
+	Outcome
+
+	// Seq is the place of this record in the stream; zero if it is not stored.
+	Seq uint64 `json:"-"`
+}
+
+// Run is one stay of a job on a worker.
+type Run struct {
+	// Number counts from 1 over the life of the job.
+	Number    int       `json:"number"`
+	Worker    string    `json:"worker"`
+	StartedAt time.Time `json:"started_at"`
+	EndedAt   time.Time `json:"ended_at,omitzero"`
+	// Note says why the run did not succeed.
+	Note string `json:"note,omitempty"`
+}
+
+// Outcome is what a run left behind. It is a success if Error is nil.
+type Outcome struct {
+	Result json.RawMessage `json:"result,omitempty"`
+	// ResultBlob stands in for Result when it exceeds [MaxInlineBytes].
+	ResultBlob *Blob  `json:"result_blob,omitempty"`
+	Error      *Error `json:"error,omitempty"`
+	// ReturnCode is a command's exit code, or -N if signal N ended it.
+	ReturnCode *int `json:"returncode,omitempty"`
+	// Partial marks a success that left some of its work undone.
+	Partial bool `json:"partial,omitempty"`
+	// Warnings are things that look wrong although the job went on.
+	Warnings []string  `json:"warnings,omitempty"`
+	Progress *Progress `json:"progress,omitempty"`
+}
+
+// Blob refers to bytes that are too big for a record.
+type Blob struct {
+	Name      string `json:"name"`
+	Size      int64  `json:"size"`
+	MediaType string `json:"media_type,omitempty"`
+}
+
+// Question is what a job needs to know before it can go on.
+type Question struct {
+	// ID tells a job's questions apart, and finds the answer on the next run.
+	ID string `json:"id"`
+	// JobID is the job that asks.
+	JobID   string `json:"job_id"`
+	Message string `json:"message"`
+	// Schema is the JSON Schema of the answer: an object of plain fields.
+	Schema    json.RawMessage `json:"schema"`
+	Picture   *Blob           `json:"picture,omitempty"`
+	ExpiresAt time.Time       `json:"expires_at"`
+}
+
+// LastRun returns the latest run, or the zero Run if the job never started.
+func (j Job) LastRun() Run {
+	if len(j.Runs) == 0 {
+		return Run{}
+	}
+	return j.Runs[len(j.Runs)-1]
+}
+
+// OwnedBy reports whether the job is in the given run on the given worker.
+func (j Job) OwnedBy(worker string, run int) bool {
+	last := j.LastRun()
+	return j.Status == Running && last.Worker == worker && last.Number == run
+}
+
+// Asking returns the question that holds the job up: its own, or that of a
+// step below it. It returns nil if there is none.
+func (j Job) Asking() *Question {
+	if j.Status == Running && j.Progress != nil {
+		return j.Progress.Question
+	}
+	return j.Question
+}
+
+// String names the job in a message.
+func (j Job) String() string { return fmt.Sprintf("job %s (%s)", j.ID, j.Tool) }

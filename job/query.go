@@ -1,0 +1,126 @@
+package job
+
+import "time"
+
+// Filter selects jobs. Every field that is set must match.
+type Filter struct {
+	Status Status `json:"status,omitempty"`
+	// Unfinished selects the jobs whose status is not final.
+	Unfinished bool   `json:"unfinished,omitempty"`
+	Tool       string `json:"tool,omitempty"`
+	Caller     string `json:"caller,omitempty"`
+	Parent     string `json:"parent,omitempty"`
+	// TopLevel leaves out the steps of workflows and the rows of batches.
+	TopLevel bool              `json:"top_level,omitempty"`
+	Labels   map[string]string `json:"labels,omitempty"`
+}
+
+// ListQuery asks for one page of jobs, newest first.
+type ListQuery struct {
+	Filter
+	// Limit is the most jobs to return; the page may hold fewer to stay small.
+	Limit int `json:"limit"`
+	// Cursor continues after an earlier page; see [Job.Cursor].
+	Cursor string `json:"cursor,omitempty"`
+}
+
+// List is a page of jobs.
+type List struct {
+	Jobs []Job `json:"jobs"`
+	// More says that further jobs match.
+	More bool `json:"more,omitempty"`
+}
+
+// Cursor returns the value of [ListQuery.Cursor] that continues after j.
+// Cursors sort as their jobs were created.
+func (j Job) Cursor() string {
+	return j.CreatedAt.UTC().Format("20060102150405.000000000") + "." + j.ID
+}
+
+// Counts holds the number of jobs in each status, by pool.
+type Counts map[string]map[Status]int
+
+// Unfinished returns how many jobs are not in a final status.
+func (c Counts) Unfinished() int {
+	var n int
+	for _, pool := range c {
+		n += pool[Pending] + pool[Running] + pool[AwaitingInput]
+	}
+	return n
+}
+
+// MaxLineBytes is the longest log line that is kept whole.
+const MaxLineBytes = 16 << 10
+
+// LogChunk is a stretch of the output of one run. Its place in that output
+// makes it harmless to send twice, and shows where something was left out.
+type LogChunk struct {
+	Run int
+	// First is the number of the chunk's first line within the run, from 0.
+	First int64
+	// Text is whole lines of valid UTF-8, each ending in a newline.
+	Text []byte
+}
+
+// LogQuery asks for a page of a job's log. Lines are numbered from 1.
+type LogQuery struct {
+	JobID string `json:"job_id"`
+	// Backward takes the lines that end just before line From, or the last
+	// ones if From is zero. Otherwise the page starts at line From.
+	Backward bool  `json:"backward,omitempty"`
+	From     int64 `json:"from,omitempty"`
+	// Search keeps only the lines that contain it, in any letter case. With
+	// Regexp it is a regular expression instead.
+	Search   string `json:"search,omitempty"`
+	Regexp   bool   `json:"regexp,omitempty"`
+	MaxLines int    `json:"max_lines"`
+	MaxBytes int    `json:"max_bytes"`
+}
+
+// LogLine is one line of a log. A stretch that was not kept appears as a
+// single line that says so, under the number of the first line it stands for.
+type LogLine struct {
+	Number int64  `json:"n"`
+	Text   string `json:"text"`
+	// Dropped is how many lines this one stands for, if it marks a gap.
+	Dropped int64 `json:"dropped,omitempty"`
+}
+
+// Next returns the number of the line that follows l.
+func (l LogLine) Next() int64 { return l.Number + max(1, l.Dropped) }
+
+// LogPage is a page of a log, in the order in which it was written.
+type LogPage struct {
+	Lines []LogLine `json:"lines"`
+	// Total counts every line written so far, kept or not.
+	Total int64 `json:"total"`
+	// More says that the page was full before the log ran out.
+	More bool `json:"more,omitempty"`
+}
+
+// Worker describes a live worker.
+type Worker struct {
+	ID        string    `json:"id"`
+	Host      string    `json:"host"`
+	PID       int       `json:"pid"`
+	Version   string    `json:"version"`
+	StartedAt time.Time `json:"started_at"`
+	// Pools gives the number of slots in each pool that it serves.
+	Pools map[string]int `json:"pools"`
+	// Running counts the jobs that it holds.
+	Running  int  `json:"running"`
+	Draining bool `json:"draining,omitempty"`
+	// Libraries gives the versions of the native libraries that it loaded.
+	Libraries map[string]string `json:"libraries,omitempty"`
+}
+
+// Lock is a claim that limits which jobs may run side by side, on all workers.
+type Lock struct {
+	Name string `json:"name"`
+	// Limit is how many jobs may hold the lock at once; zero means any number.
+	Limit int `json:"limit,omitempty"`
+	// Paths are the files and folders that the job uses. Two holders clash if
+	// a path of one is, or lies in, a path of the other and either is Exclusive.
+	Paths     []string `json:"paths,omitempty"`
+	Exclusive bool     `json:"exclusive,omitempty"`
+}
