@@ -211,3 +211,16 @@ func (j Job) Asking() *Question {
 
 // String names the job in a message.
 func (j Job) String() string { return fmt.Sprintf("job %s (%s)", j.ID, j.Tool) }
+
+// Request asks for a job.
+type Request struct {
+	Spec
+	// Key makes the request idempotent: for as long as the job is kept, the
+	// same caller, tool and key mean the same job.
+	Key string
+	// Join, without a Key, settles for an identical job that is unfinished.
+	Join bool
+	// MaxUnfinished refuses a new job if the caller has that many unfinished
+	// ones already; zero means no limit.
+	MaxUnfinished int
+}

@@ -113,14 +113,3 @@ type Worker struct {
 	// Libraries gives the versions of the native libraries that it loaded.
 	Libraries map[string]string `json:"libraries,omitempty"`
 }
-
-// Lock is a claim that limits which jobs may run side by side, on all workers.
-type Lock struct {
-	Name string `json:"name"`
-	// Limit is how many jobs may hold the lock at once; zero means any number.
-	Limit int `json:"limit,omitempty"`
-	// Paths are the files and folders that the job uses. Two holders clash if
-	// a path of one is, or lies in, a path of the other and either is Exclusive.
-	Paths     []string `json:"paths,omitempty"`
-	Exclusive bool     `json:"exclusive,omitempty"`
-}

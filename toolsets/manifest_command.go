@@ -1,0 +1,189 @@
+package toolsets
+
+import (
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+)
+
+var (
+	variableName    = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`)
+	variablePattern = regexp.MustCompile(`^[A-Za-z0-9_]*\*$`)
+)
+
+func (r *toolReader) readCommand(f map[string]node) *Command {
+	c := &Command{
+		ManifestDir:  r.dir,
+		Inherit:      readVariables(f["inherit_env"], true),
+		Secrets:      readVariables(f["secrets"], false),
+		AllowDash:    r.inputs(f["allow_dash"]),
+		SuccessCodes: readExitCodes(f["success_codes"]),
+		PartialCodes: readExitCodes(f["partial_codes"]),
+		Env:          map[string]Template{},
+	}
+	strict := reach{dotted: c.checkRef}
+	lenient := reach{dotted: c.checkRef, lenient: true}
+
+	command := f["command"]
+	if !command.is(yaml.SequenceNode) || len(command.value.Content) == 0 {
+		command.failf("must be a list such as [ls, -l, \"{folder}\"]; there is no shell to split a line into words")
+	} else {
+		c.Argv = r.readArgs(command, strict)
+		r.checkProgram(command.list(), c.Argv)
+	}
+	c.Dir = r.template(f["dir"], lenient)
+	c.Stdin = r.template(f["stdin"], lenient)
+	for _, entry := range f["env"].entries() {
+		if !variableName.MatchString(entry.key) {
+			entry.failf("is not the name of an environment variable")
+		}
+		c.Env[entry.key] = r.template(entry, lenient)
+	}
+	r.readProgress(c, f["progress"], lenient)
+	for _, item := range f["diagnose"].list() {
+		c.Diagnoses = append(c.Diagnoses, readDiagnosis(item))
+	}
+	if result := f["result"]; result.is(yaml.MappingNode) {
+		file := result.fields("file")["file"]
+		file.requiredText()
+		c.ResultFile = r.template(file, strict)
+	} else if c.ResultStdout = strings.EqualFold(result.text(), "stdout"); result.given() && !c.ResultStdout {
+		result.failf("must be stdout or {file: PATH}")
+	}
+	return c
+}
+
+// checkRef says what is wrong with a dotted name in a command, if anything.
+func (c *Command) checkRef(ref string) string {
+	variable, isEnv := strings.CutPrefix(ref, "env.")
+	switch {
+	case isEnv && slices.Contains(c.Secrets, variable):
+		return "is a secret: the program must read it from its environment, where other users cannot see it"
+	case isEnv && !slices.Contains(slices.Concat(basicVariables, c.Inherit), variable):
+		return "needs " + variable + " under inherit_env"
+	case isEnv, ref == "job.id", ref == "job.scratch", ref == "manifest.dir":
+		return ""
+	}
+	return "is none of an input, job.id, job.scratch, manifest.dir and env.NAME"
+}
+
+func (r *toolReader) readArgs(n node, in reach) []Arg {
+	var args []Arg
+	for _, item := range n.list() {
+		if !item.is(yaml.MappingNode) || item.barePlaceholder() {
+			if !item.given() {
+				item.failf("is empty; put an empty argument, null or ~ in quotes")
+			}
+			args = append(args, Arg{Text: r.template(item, in)})
+			continue
+		}
+		args = append(args, r.readBranch(item, in))
+	}
+	return args
+}
+
+func (r *toolReader) readBranch(n node, in reach) Arg {
+	f := n.fields("if", "equals", "each", "then", "else")
+	arg := Arg{If: r.condition(f["if"], f["equals"], in)}
+	switch each := r.condition(f["each"], node{}, reach{}); {
+	case (arg.If == nil) == (each == nil), each != nil && f["else"].given(), !f["then"].given() && !f["else"].given():
+		n.failf("must be text, {if: INPUT, then: [...], else: [...]} or {each: INPUT, then: [...]}")
+		return Arg{}
+	case each != nil:
+		arg.Each = each.Ref
+	}
+	in.lenient = true // whether an input is needed here depends on the call
+	arg.Then, arg.Else = r.readArgs(f["then"], in), r.readArgs(f["else"], in)
+	if arg.If != nil {
+		// In {if: x, then: [--x, "{x}"]} a false x is a value to pass on, not a switch.
+		arg.If.FalseCounts = slices.ContainsFunc(arg.Then, func(a Arg) bool { return slices.Contains(a.Text.Refs(), arg.If.Ref) })
+	}
+	return arg
+}
+
+// checkProgram keeps callers from choosing the program, and warns where their
+// text would become an interpreter's code.
+func (r *toolReader) checkProgram(items []node, argv []Arg) {
+	freeText := func(t Template) string {
+		for _, ref := range t.Refs() {
+			field := r.tool.Input.Properties[ref]
+			if field != nil && field.Enum == nil && field.Pattern == "" && !slices.Contains([]string{"integer", "number", "boolean"}, field.Type) {
+				return ref
+			}
+		}
+		return ""
+	}
+	if argv[0].If == nil && argv[0].Text.IsZero() {
+		items[0].failf("must name the program")
+	}
+	if ref := freeText(argv[0].Text); ref != "" {
+		items[0].failf("{%s} would let a caller choose the program; give it an enum or a pattern", ref)
+	}
+	program := filepath.Base(items[0].value.Value)
+	for i := 2; i < len(argv); i++ {
+		if ref := freeText(argv[i].Text); ref != "" && interpreter.MatchString(program) && codeFlag.MatchString(items[i-1].value.Value) {
+			items[i].warnf("%s will run {%s} as code; pass it as a further argument, or in env", program, ref)
+		}
+	}
+}
+
+var (
+	interpreter = regexp.MustCompile(`^((ba|da|z|k)?sh|python[\d.]*|perl|ruby|node)$`)
+	codeFlag    = regexp.MustCompile(`^-[a-z]*[ce]$`)
+)
+
+func (r *toolReader) readProgress(c *Command, n node, in reach) {
+	if n.is(yaml.MappingNode) {
+		f := n.fields("match", "total")
+		f["match"].requiredText()
+		n, c.ProgressTotal = f["match"], r.template(f["total"], in)
+	}
+	c.Progress = n.pattern()
+	if c.Progress != nil && !slices.ContainsFunc(c.Progress.SubexpNames(), func(group string) bool {
+		return group == "done" || group == "percent" || group == "message"
+	}) {
+		n.failf("needs a group named done, percent or message, such as (?P<done>\\d+)")
+	}
+}
+
+func readDiagnosis(n node) Diagnosis {
+	f := n.fields("match", "exit_codes", "cause", "fix", "when", "fail")
+	d := Diagnosis{
+		Match:     f["match"].pattern(),
+		ExitCodes: readExitCodes(f["exit_codes"]),
+		Cause:     strings.TrimSpace(f["cause"].requiredText()),
+		Fix:       strings.TrimSpace(f["fix"].text()),
+		OnSuccess: f["when"].oneOf("failure", "success") == "success",
+		Fail:      f["fail"].boolOr(false),
+	}
+	if f["match"].text() == "" && len(d.ExitCodes) == 0 {
+		n.failf("needs match or exit_codes")
+	}
+	if d.Fail && !d.OnSuccess {
+		f["fail"].failf("only means something with `when: success`")
+	}
+	return d
+}
+
+func readExitCodes(n node) []int {
+	var codes []int
+	for _, item := range n.list() {
+		codes = append(codes, item.integer(-64, 255))
+	}
+	return codes
+}
+
+func readVariables(n node, wildcards bool) []string {
+	var names []string
+	for _, item := range n.list() {
+		name := item.text()
+		if !variableName.MatchString(name) && (!wildcards || !variablePattern.MatchString(name)) {
+			item.failf("must be the name of an environment variable, without a value")
+		}
+		names = append(names, name)
+	}
+	return names
+}

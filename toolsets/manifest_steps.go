@@ -1,0 +1,124 @@
+package toolsets
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+)
+
+// maxSteps bounds a workflow.
+const maxSteps = 100
+
+func (r *toolReader) readWorkflow(f map[string]node) *Workflow {
+	w := &Workflow{}
+	items := f["steps"].list()
+	if len(items) == 0 || len(items) > maxSteps || !f["steps"].is(yaml.SequenceNode) {
+		f["steps"].failf("must be a list of 1 to %d steps", maxSteps)
+		return w
+	}
+	skipList := r.inputs(f["skip"])
+	// after holds, for each step, all the steps that finish before it starts.
+	after := map[string][]string{}
+	for _, item := range items {
+		step := r.readStep(item, w.Steps, after)
+		if ownSkip := step.Skip; len(skipList) > 0 {
+			step.Skip = func(s Scope) bool {
+				listed := slices.ContainsFunc(skipList, func(input string) bool { return slices.Contains(s.Args.Strings(input), step.Name) })
+				return listed || ownSkip(s)
+			}
+		}
+		w.Steps = append(w.Steps, step)
+	}
+	if f["result"].given() {
+		result := r.valueTemplate(f["result"], stepReach(slices.Collect(maps.Keys(after))))
+		w.Result = func(s Scope) (any, error) { return fill(result, s) }
+	}
+	return w
+}
+
+func (r *toolReader) readStep(n node, earlier []Step, after map[string][]string) Step {
+	f := n.fields("name", "tool", "with", "ask", "needs", "if", "unless", "equals")
+	step := Step{Name: readName(f["name"]), Tool: readName(f["tool"]), given: []string{}, place: n.place}
+	if step.Name == "" {
+		step.Name = step.Tool
+	}
+	if _, taken := after[step.Name]; taken || step.Name == "" {
+		f["name"].failf("each step needs a name of its own")
+	}
+
+	if f["needs"].value == nil && len(earlier) > 0 {
+		step.Needs = []string{earlier[len(earlier)-1].Name}
+	}
+	for _, item := range f["needs"].list() {
+		name := item.text()
+		if _, known := after[name]; !known {
+			item.failf("%q is not an earlier step%s", name, Suggest(name, slices.Sorted(maps.Keys(after))))
+		}
+		step.Needs = append(step.Needs, name)
+	}
+	var finished []string
+	for _, name := range step.Needs {
+		finished = append(append(finished, name), after[name]...)
+	}
+	slices.Sort(finished)
+	after[step.Name] = slices.Compact(finished)
+	in := stepReach(after[step.Name])
+
+	when, unless := r.condition(f["if"], f["equals"], in), r.condition(f["unless"], node{}, in)
+	step.Skip = func(s Scope) bool { return when != nil && !when.Holds(s) || unless != nil && unless.Holds(s) }
+
+	if f["tool"].given() == f["ask"].given() || f["ask"].given() && f["with"].given() {
+		n.failf("a step has either `tool` (and `with`) or `ask`")
+	} else if f["ask"].given() {
+		step.Ask = r.readPrompt(f["ask"], in, "input", "required")
+	}
+	with := map[string]any{}
+	for _, entry := range f["with"].entries() {
+		with[entry.key] = r.valueTemplate(entry, in)
+		step.given = append(step.given, entry.key)
+	}
+	step.Args = func(s Scope) (Args, error) {
+		args, err := fill(with, s)
+		object, _ := args.(map[string]any)
+		return object, err
+	}
+	return step
+}
+
+// stepReach lets templates use the results of the steps that have finished.
+func stepReach(finished []string) reach {
+	return reach{lenient: true, dotted: func(ref string) string {
+		switch path := strings.Split(ref, "."); {
+		case ref == "job.id":
+			return ""
+		case path[0] != "steps":
+			return "is none of an input, job.id and steps.NAME"
+		case !slices.Contains(finished, path[1]):
+			return "names no step that this one needs" + Suggest(path[1], finished)
+		}
+		return ""
+	}}
+}
+
+// valueTemplate reads a JSON value whose strings are templates.
+func (r *toolReader) valueTemplate(n node, in reach) any {
+	return n.jsonValue(func(leaf node) any {
+		if _, isText := leaf.scalar().(string); isText {
+			return r.template(leaf, in)
+		}
+		return leaf.scalar()
+	})
+}
+
+// fill renders the templates in a value that valueTemplate returned.
+func fill(value any, scope Scope) (filled any, err error) {
+	filled = MapLeaves(value, func(leaf any) any {
+		if t, ok := leaf.(Template); ok && err == nil {
+			leaf, err = t.Value(scope)
+		}
+		return leaf
+	})
+	return filled, err
+}

@@ -1,0 +1,210 @@
+package toolsets
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/google/jsonschema-go/jsonschema"
+
+	"toolq/job"
+)
+
+// FormatPath is the schema format of a string that names a file or folder.
+const FormatPath = "path"
+
+const (
+	maxPathBytes = 4096
+	maxSymlinks  = 40
+)
+
+// RealPath returns where an absolute path leads once every symbolic link in it
+// is followed. Unlike filepath.EvalSymlinks it accepts a path that does not
+// exist yet, and follows a dangling link to where a write would land.
+func RealPath(path string) (string, error) {
+	resolved, rest := "/", strings.Split(path, "/")
+	for links := 0; len(rest) > 0; {
+		next := filepath.Join(resolved, rest[0])
+		rest = rest[1:]
+		target, err := os.Readlink(next)
+		if err != nil { // not a link, or not there
+			resolved = next
+			continue
+		}
+		if links++; links > maxSymlinks {
+			return "", errors.New("too many levels of symbolic links")
+		}
+		if filepath.IsAbs(target) {
+			resolved = "/"
+		}
+		rest = append(strings.Split(target, "/"), rest...)
+	}
+	return resolved, nil
+}
+
+// Narrow returns the folders that lie within both sets of roots. An empty set
+// allows everything, so sets that share nothing are an error.
+func Narrow(a, b []string) ([]string, error) {
+	if len(a) == 0 || len(b) == 0 {
+		return slices.Concat(a, b), nil
+	}
+	var both []string
+	for _, x := range a {
+		for _, y := range b {
+			switch {
+			case within(x, []string{y}):
+				both = append(both, x)
+			case within(y, []string{x}):
+				both = append(both, y)
+			}
+		}
+	}
+	if len(both) == 0 {
+		return nil, job.Errorf(job.CodeForbidden, "none of the client's roots (%s) lies in the allowed ones (%s)",
+			strings.Join(b, ", "), strings.Join(a, ", ")).AsPermanent()
+	}
+	return slices.Compact(both), nil
+}
+
+// within reports whether path leads to one of the roots or below it.
+func within(path string, roots []string) bool {
+	resolved, err := RealPath(path)
+	return err == nil && slices.ContainsFunc(roots, func(root string) bool {
+		root, err := RealPath(root)
+		return err == nil && job.Contains(root, resolved)
+	})
+}
+
+// Confine checks one path against the caller's roots and the installation's
+// rules, and returns it as an absolute path. An absolute path comes back as it
+// was given.
+func (c *Catalog) Confine(path string, from Origin) (string, error) {
+	switch {
+	case path == "":
+		return "", errors.New("the path is empty")
+	case len(path) > maxPathBytes || strings.ContainsRune(path, 0):
+		return "", fmt.Errorf("%s is not a usable path", quote(path))
+	case filepath.IsAbs(path):
+	case (path == "~" || strings.HasPrefix(path, "~/")) && from.getenv("HOME") != "":
+		path = from.getenv("HOME") + path[1:]
+	case from.Dir != "":
+		path = join(from.Dir, path)
+	case len(from.Roots) > 0:
+		path = join(from.Roots[0], path)
+	default:
+		return "", fmt.Errorf("%s must be an absolute path", quote(path))
+	}
+	if _, err := RealPath(path); err != nil {
+		return "", fmt.Errorf("%s: %w", path, err)
+	}
+	for _, rule := range []struct {
+		name  string
+		roots []string
+	}{{"the caller's roots", from.Roots}, {"allowed_roots", c.cfg.AllowedRoots}} {
+		if len(rule.roots) > 0 && !within(path, rule.roots) {
+			return "", job.Errorf(job.CodeForbidden, "%s is outside %s", path, rule.name).
+				WithHint("Use a path in %s. Symbolic links count as where they lead.", strings.Join(rule.roots, " or "))
+		}
+	}
+	if within(path, c.cfg.Private) {
+		return "", job.Errorf(job.CodeForbidden, "%s belongs to toolq itself, and no tool may be pointed at it", path)
+	}
+	return path, nil
+}
+
+// join is filepath.Join, except that it leaves ".." for the system to follow:
+// after a symbolic link it does not lead where its spelling suggests.
+func join(dir, path string) string {
+	if slices.Contains(strings.Split(path, "/"), "..") {
+		return strings.TrimSuffix(dir, "/") + "/" + path
+	}
+	return filepath.Join(dir, path)
+}
+
+// confineAll applies Confine to every path within a value, at any depth.
+func (c *Catalog) confineAll(s *jsonschema.Schema, value any, from Origin) (any, error) {
+	if s == nil {
+		return value, nil
+	}
+	var err error
+	switch value := value.(type) {
+	case string:
+		if s.Format == FormatPath {
+			return c.Confine(value, from)
+		}
+	case []any:
+		out := make([]any, len(value))
+		for i, item := range value {
+			if out[i], err = c.confineAll(s.Items, item, from); err != nil {
+				return nil, err
+			}
+		}
+		return out, nil
+	case map[string]any:
+		out := make(map[string]any, len(value))
+		for name, item := range value {
+			field := s.Properties[name]
+			if field == nil {
+				field = s.AdditionalProperties
+			}
+			if out[name], err = c.confineAll(field, item, from); err != nil {
+				return nil, fmt.Errorf("%s: %w", job.Clip(name, 64), err)
+			}
+		}
+		return out, nil
+	}
+	return value, nil
+}
+
+// UsesRoots reports whether a call of the tool depends on the client's roots.
+func (t *Tool) UsesRoots() bool {
+	return t.Queued() && (t.Workflow != nil || t.Prepare != nil || countPaths(t.Input) > 0)
+}
+
+// countPaths counts the paths in a schema that confineAll can reach.
+func countPaths(s *jsonschema.Schema) int {
+	if s == nil {
+		return 0
+	}
+	n := countPaths(s.Items) + countPaths(s.AdditionalProperties)
+	for _, field := range s.Properties {
+		n += countPaths(field)
+	}
+	if s.Format == FormatPath {
+		n++
+	}
+	return n
+}
+
+// DataLock keeps jobs apart that would trip over each other's files.
+type DataLock struct {
+	// Name is shared by the tools that take notice of each other.
+	Name string
+	// Inputs are the arguments that hold the paths.
+	Inputs []string
+	// Exclusive jobs run beside no other job whose paths overlap theirs.
+	Exclusive bool
+}
+
+// Locks returns what a job with these arguments must hold in order to run.
+func (t *Tool) Locks(args Args) []job.Lock {
+	var locks []job.Lock
+	if t.Concurrency > 0 {
+		locks = append(locks, job.Lock{Name: "tool-" + t.Name, Limit: t.Concurrency})
+	}
+	if t.Lock != nil {
+		lock := job.Lock{Name: "data-" + t.Lock.Name, Exclusive: t.Lock.Exclusive}
+		for _, input := range t.Lock.Inputs {
+			for _, path := range args.Strings(input) {
+				if resolved, err := RealPath(path); err == nil && filepath.IsAbs(path) {
+					lock.Paths = append(lock.Paths, resolved)
+				}
+			}
+		}
+		locks = append(locks, lock)
+	}
+	return locks
+}

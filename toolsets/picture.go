@@ -1,0 +1,57 @@
+package toolsets
+
+import (
+	"fmt"
+	"io"
+	"net/http"
+	"os"
+	"strings"
+)
+
+// MaxPictureBytes bounds a picture.
+const MaxPictureBytes = 4 << 20
+
+// Picture is an image that goes with a result or a question.
+type Picture struct {
+	MediaType string
+	Data      []byte
+}
+
+// Illustrated is the result of an inline tool together with pictures, which
+// reach the client as image content.
+type Illustrated struct {
+	Result   any
+	Pictures []Picture
+}
+
+// ReadPicture reads an image file, and refuses a file of any other kind.
+func ReadPicture(path string) (*Picture, error) {
+	data, err := ReadFile(path, MaxPictureBytes)
+	if err != nil {
+		return nil, err
+	}
+	mediaType := http.DetectContentType(data)
+	if !strings.HasPrefix(mediaType, "image/") {
+		return nil, fmt.Errorf("%s is not an image", path)
+	}
+	return &Picture{MediaType: mediaType, Data: data}, nil
+}
+
+// ReadFile reads a regular file of at most limit bytes.
+func ReadFile(path string, limit int64) ([]byte, error) {
+	info, err := os.Stat(path)
+	switch {
+	case err != nil:
+		return nil, err
+	case !info.Mode().IsRegular(): // opening a pipe could block for good
+		return nil, fmt.Errorf("%s is not a regular file", path)
+	case info.Size() > limit:
+		return nil, fmt.Errorf("%s takes %d bytes; the limit is %d", path, info.Size(), limit)
+	}
+	f, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer f.Close()
+	return io.ReadAll(io.LimitReader(f, limit))
+}

@@ -1,0 +1,148 @@
+package toolsets
+
+import (
+	"crypto/hmac"
+	"crypto/rand"
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+)
+
+// basicVariables reach every command.
+var basicVariables = []string{
+	"PATH", "HOME", "USER", "LOGNAME", "SHELL", "LANG", "LANGUAGE", "LC_*", "TZ", "TMPDIR", "SSL_CERT_FILE", "SSL_CERT_DIR",
+}
+
+// profileVersion is the format of a profile file.
+const profileVersion = 1
+
+// Profile is what a job keeps of its caller's surroundings. It is a private
+// file, because it can hold secrets; the job carries only its name.
+type Profile struct {
+	Version int               `json:"v"`
+	Dir     string            `json:"dir,omitempty"`
+	Env     map[string]string `json:"env"`
+}
+
+// Surroundings returns the working directory and the variables that a tool
+// runs with: those of the named profile or, if this machine has no such
+// profile, this process's own. Either way the tool gets only what it declares.
+func (c *Catalog) Surroundings(t *Tool, profile string) (Profile, error) {
+	saved := Profile{Env: parseEnviron(os.Environ())}
+	if profile != "" {
+		data, err := os.ReadFile(filepath.Join(c.cfg.ProfileDir, profile+".json"))
+		if err == nil {
+			saved = Profile{}
+			err = json.Unmarshal(data, &saved)
+		}
+		if err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return Profile{}, fmt.Errorf("reading the caller's environment: %w", err)
+		}
+	}
+	saved.Env = c.declared(saved.Env, []*Tool{t})
+	return saved, nil
+}
+
+// declared keeps the variables that one of the tools may see.
+func (c *Catalog) declared(env map[string]string, tools []*Tool) map[string]string {
+	patterns, secrets := slices.Clone(basicVariables), []string(nil)
+	for _, t := range tools {
+		if t.Command != nil {
+			patterns = append(patterns, t.Command.Inherit...)
+			secrets = append(secrets, t.Command.Secrets...)
+		}
+	}
+	anySecret := c.current().secrets
+	kept := map[string]string{}
+	for name, value := range env {
+		if slices.Contains(secrets, name) || !anySecret[name] && matchesVariable(patterns, name) {
+			kept[name] = value
+		}
+	}
+	return kept
+}
+
+func matchesVariable(patterns []string, name string) bool {
+	return slices.ContainsFunc(patterns, func(pattern string) bool {
+		prefix, wild := strings.CutSuffix(pattern, "*")
+		// toolq's own settings hold its credentials: no wildcard reaches them.
+		return name == pattern || wild && strings.HasPrefix(name, prefix) && !strings.HasPrefix(name, "TOOLQ_")
+	})
+}
+
+func parseEnviron(environ []string) map[string]string {
+	env := make(map[string]string, len(environ))
+	for _, entry := range environ {
+		if name, value, ok := strings.Cut(entry, "="); ok {
+			env[name] = value
+		}
+	}
+	return env
+}
+
+// saveProfile stores what the tools need of the caller's surroundings. Equal
+// profiles get equal names, which are keyed so as to reveal nothing of a secret.
+func (c *Catalog) saveProfile(from Origin, tools []*Tool) (name string, err error) {
+	data, err := json.Marshal(Profile{Version: profileVersion, Dir: from.Dir, Env: c.declared(parseEnviron(from.Environ), tools)})
+	if err != nil {
+		return "", err
+	}
+	keyFile := filepath.Join(c.cfg.ProfileDir, "key")
+	if err := createOnce(keyFile, []byte(rand.Text())); err != nil {
+		return "", err
+	}
+	key, err := os.ReadFile(keyFile)
+	if err != nil {
+		return "", err
+	}
+	mac := hmac.New(sha256.New, key)
+	mac.Write(data)
+	name = hex.EncodeToString(mac.Sum(nil)[:16])
+	return name, createOnce(filepath.Join(c.cfg.ProfileDir, name+".json"), data)
+}
+
+// createOnce writes a private file whole, unless it exists; then it only
+// marks the file as used.
+func createOnce(path string, data []byte) error {
+	if os.Chtimes(path, time.Time{}, time.Now()) == nil {
+		return nil
+	}
+	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+		return err
+	}
+	f, err := os.CreateTemp(filepath.Dir(path), ".new-*")
+	if err != nil {
+		return err
+	}
+	defer os.Remove(f.Name())
+	_, err = f.Write(data)
+	if err := errors.Join(err, f.Sync(), f.Close()); err != nil {
+		return err
+	}
+	if err := os.Link(f.Name(), path); err != nil && !errors.Is(err, fs.ErrExist) {
+		return err
+	}
+	return nil
+}
+
+// PruneProfiles deletes the profiles that no call has used since cutoff.
+func (c *Catalog) PruneProfiles(cutoff time.Time) error {
+	entries, err := os.ReadDir(c.cfg.ProfileDir)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	for _, entry := range entries {
+		if info, statErr := entry.Info(); statErr == nil && filepath.Ext(entry.Name()) == ".json" && info.ModTime().Before(cutoff) {
+			err = errors.Join(err, os.Remove(filepath.Join(c.cfg.ProfileDir, entry.Name())))
+		}
+	}
+	return err
+}

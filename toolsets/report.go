@@ -1,0 +1,194 @@
+package toolsets
+
+import (
+	"encoding/json"
+	"fmt"
+	"maps"
+	"strings"
+	"time"
+
+	"toolq/job"
+)
+
+// ReplyBytes is the size that a reply stays under unless the caller asks for
+// more. Some clients cut anything longer.
+const ReplyBytes = 10 << 10
+
+// Fits reports whether v makes a reply of less than [ReplyBytes]. A reply
+// carries its JSON twice: as it is, and quoted as text.
+func Fits(v any) bool {
+	const envelope = 400
+	plain, err := json.Marshal(v)
+	if err != nil || len(plain) > ReplyBytes/2 {
+		return false
+	}
+	quoted, err := json.Marshal(string(plain))
+	return err == nil && len(plain)+len(quoted)+envelope < ReplyBytes
+}
+
+// Report is a job as clients and the CLI see it. Its JSON is a public contract.
+type Report struct {
+	JobID  string     `json:"job_id"`
+	Tool   string     `json:"tool"`
+	Status job.Status `json:"status"`
+	// Progress has done, total, percent and message, and the job's own details.
+	Progress map[string]any  `json:"progress"`
+	Result   json.RawMessage `json:"result"`
+	// ResultBytes is set, and Result null, when the result is too big to show.
+	// ResultEnd then holds its last characters.
+	ResultBytes int64    `json:"result_bytes,omitempty"`
+	ResultEnd   string   `json:"result_end,omitempty"`
+	Error       *string  `json:"error"`
+	ErrorCode   job.Code `json:"error_code,omitempty"`
+	// Hint says what to do about the error or, without one, what to do next.
+	Hint       string `json:"hint,omitempty"`
+	ReturnCode *int   `json:"returncode"`
+	// Outcome is "partial" for a success that left some work undone.
+	Outcome  string   `json:"outcome,omitempty"`
+	Warnings []string `json:"warnings,omitempty"`
+	Question *Asked   `json:"question,omitempty"`
+	// Joined says that the call found this job instead of starting one.
+	Joined bool `json:"joined,omitempty"`
+	// NoWorker says that no running worker can take this pending job.
+	NoWorker        bool `json:"no_worker,omitempty"`
+	CancelRequested bool `json:"cancel_requested,omitempty"`
+
+	Pool      string       `json:"pool,omitempty"`
+	Priority  job.Priority `json:"priority,omitempty"`
+	Caller    string       `json:"caller,omitempty"`
+	Parent    string       `json:"parent_job_id,omitempty"`
+	Step      string       `json:"step,omitempty"`
+	RetryOf   string       `json:"retry_of,omitempty"`
+	CreatedAt time.Time    `json:"created_at"`
+	StartedAt *time.Time   `json:"started_at"`
+	EndedAt   *time.Time   `json:"ended_at"`
+	NotBefore *time.Time   `json:"not_before,omitempty"`
+	// Attempts lists the latest times that a worker took the job.
+	Attempts []job.Run       `json:"attempts,omitempty"`
+	Args     json.RawMessage `json:"args,omitempty"`
+}
+
+// Asked is an open question as clients see it.
+type Asked struct {
+	ID         string          `json:"id"`
+	Message    string          `json:"message"`
+	Schema     json.RawMessage `json:"schema"`
+	HasPicture bool            `json:"has_picture,omitempty"`
+	ExpiresAt  time.Time       `json:"expires_at"`
+}
+
+// NewReport describes a job in full.
+func NewReport(j job.Job) Report {
+	r := Report{
+		JobID: j.ID, Tool: j.Tool, Status: j.Status, Progress: progressFields(j.Progress),
+		Result: j.Result, ReturnCode: j.ReturnCode, Warnings: j.Warnings,
+		CancelRequested: j.CancelRequested && !j.Status.Final(),
+		Pool:            j.Pool, Priority: j.Priority, Caller: j.Caller, Parent: j.Parent, Step: j.Step, RetryOf: j.RetryOf,
+		CreatedAt: j.CreatedAt, StartedAt: optional(j.StartedAt), NotBefore: optional(j.NotBefore),
+		Attempts: j.Runs, Args: j.Args,
+	}
+	if j.Status.Final() {
+		r.EndedAt = &j.UpdatedAt
+	} else {
+		r.Hint = "Call wait_job with this job_id to wait for the result."
+	}
+	if j.Partial {
+		r.Outcome = "partial"
+	}
+	if j.ResultBlob != nil && j.Result == nil {
+		r.ResultBytes, r.Hint = j.ResultBlob.Size, resultHint
+	}
+	if j.Error != nil {
+		r.Error, r.ErrorCode = &j.Error.Message, j.Error.Code
+		if r.Hint = j.Error.Hint; j.Status == job.Pending {
+			r.Hint = "That attempt failed and the job will be tried again. Call wait_job to wait for it."
+		} else if r.Hint == "" {
+			r.Hint = "get_job_log shows the output, and retry_job runs the job again."
+		}
+	}
+	if q := j.Asking(); q != nil {
+		r.Status = job.AwaitingInput
+		r.Question = &Asked{ID: q.ID, Message: q.Message, Schema: q.Schema, HasPicture: q.Picture != nil, ExpiresAt: q.ExpiresAt}
+		r.Hint = "Put the question to the user, then call answer_job with their answer."
+	}
+	return r
+}
+
+const resultHint = "The result is too big to show here; get_job_result pages through it."
+
+func optional(t time.Time) *time.Time {
+	if t.IsZero() {
+		return nil
+	}
+	return &t
+}
+
+func progressFields(p *job.Progress) map[string]any {
+	if p == nil {
+		return nil
+	}
+	fields := map[string]any{"done": p.Done, "total": nil, "percent": nil}
+	if percent, known := p.Percent(); known {
+		fields["total"], fields["percent"] = p.Total, percent
+	}
+	if p.Message != "" {
+		fields["message"] = p.Message
+	}
+	maps.Copy(fields, p.Details)
+	return fields
+}
+
+// WithoutWorker marks the report of a pending job that no worker can take.
+func (r Report) WithoutWorker() Report {
+	r.NoWorker = true
+	r.Hint = fmt.Sprintf("No running worker serves the pool %q and knows the tool %s. Start one with: toolq worker --pool %s", r.Pool, r.Tool, r.Pool)
+	return r
+}
+
+// Small returns the report cut down until it [Fits], least useful parts first.
+func (r Report) Small() Report {
+	const resultEnd, shortText = 800, 500
+	cuts := []func(){
+		func() { r.Attempts = r.Attempts[max(0, len(r.Attempts)-3):] },
+		func() {
+			if len(r.Args) > shortText {
+				r.Args = nil
+			}
+		},
+		func() {
+			if len(r.Result) > resultEnd {
+				end := strings.ToValidUTF8(string(r.Result[len(r.Result)-resultEnd:]), "")
+				r.Result, r.ResultBytes, r.ResultEnd = nil, int64(len(r.Result)), end
+				if r.Error == nil {
+					r.Hint = resultHint
+				}
+			}
+		},
+		func() { r.Attempts, r.Args, r.Warnings = nil, nil, r.Warnings[:min(len(r.Warnings), 1)] },
+		func() {
+			if r.Hint, r.ResultEnd = job.Clip(r.Hint, shortText), ""; r.Error != nil {
+				r.Error = new(job.Clip(*r.Error, shortText))
+			}
+		},
+	}
+	for _, cut := range cuts {
+		if Fits(r) {
+			break
+		}
+		cut()
+	}
+	return r
+}
+
+// Brief returns what a list shows of a job.
+func (r Report) Brief() Report {
+	const short = 200
+	if len(r.Result) > short {
+		r.Result, r.ResultBytes = nil, int64(len(r.Result))
+	}
+	if r.Error != nil {
+		r.Error = new(job.Clip(*r.Error, short))
+	}
+	r.Attempts, r.Args, r.Warnings, r.Question, r.Hint = nil, nil, nil, nil, ""
+	return r
+}

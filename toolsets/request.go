@@ -1,0 +1,158 @@
+package toolsets
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+
+	"toolq/job"
+)
+
+// Origin says who makes a call, from where, and what they may do.
+type Origin struct {
+	// Caller is empty for the user who owns the installation.
+	Caller string
+	// Admin lets a named caller reach everybody's jobs, as the owner can.
+	Admin bool
+	// Dir and Environ are the surroundings of a caller on this machine.
+	Dir     string
+	Environ []string
+	// Roots confine paths, and Toolsets the tools; none means no limit.
+	Roots    []string
+	Toolsets []string
+	// MaxUnfinished bounds the caller's unfinished jobs; zero means no limit.
+	MaxUnfinished int
+}
+
+// Owns reports whether the caller may see and steer a job.
+func (o Origin) Owns(j job.Job) bool { return o.OnlyCaller() == "" || j.Caller == o.Caller }
+
+// OnlyCaller returns the value for [job.Filter.Caller] that hides others' jobs.
+func (o Origin) OnlyCaller() string {
+	if o.Admin {
+		return ""
+	}
+	return o.Caller
+}
+
+// MayUse reports whether the caller may call the tools of a toolset.
+func (o Origin) MayUse(toolset string) bool {
+	return len(o.Toolsets) == 0 || toolset == JobTools || slices.Contains(o.Toolsets, toolset)
+}
+
+func (o Origin) getenv(name string) string { return parseEnviron(o.Environ)[name] }
+
+// Draft is a call on its way to becoming a job; see [Tool.Prepare].
+type Draft struct {
+	Catalog *Catalog
+	Origin  Origin
+	Args    Args
+	// Labels are facts that the job can be listed by.
+	Labels map[string]string
+	// Calls are tools that the job will call besides its workflow's steps.
+	Calls []*Tool
+}
+
+var queueChecker = &Tool{Name: "the call", Input: Object(queueFields()...)}
+
+// Request turns a call of a queued tool into a request for a job. It checks
+// the arguments, makes paths absolute and saves the caller's environment.
+func (c *Catalog) Request(t *Tool, args Args, from Origin) (job.Request, error) {
+	req, calls, err := c.draft(t, args, from)
+	if err != nil || from.Environ == nil {
+		return req, err
+	}
+	if req.Profile, err = c.saveProfile(from, c.reach(append(calls, t))); err != nil {
+		return job.Request{}, fmt.Errorf("saving the caller's environment: %w", err)
+	}
+	return req, nil
+}
+
+// Draft is [Catalog.Request] without the profile: it changes nothing on disk.
+func (c *Catalog) Draft(t *Tool, args Args, from Origin) (job.Request, error) {
+	req, _, err := c.draft(t, args, from)
+	return req, err
+}
+
+func (c *Catalog) draft(t *Tool, args Args, from Origin) (req job.Request, calls []*Tool, err error) {
+	if !t.Queued() {
+		return req, nil, job.Errorf(job.CodeInvalid, "%s answers at once and cannot run as a job", t.Name).AsPermanent()
+	}
+	queue, err := queueChecker.Check(Args{ArgIdempotencyKey: args[ArgIdempotencyKey], ArgPriority: args[ArgPriority]})
+	if err != nil {
+		return req, nil, err
+	}
+	args = maps.Clone(args)
+	delete(args, ArgIdempotencyKey)
+	delete(args, ArgPriority)
+
+	draft := &Draft{Catalog: c, Origin: from, Labels: map[string]string{}}
+	if draft.Args, err = c.Admit(t, args, from); err != nil {
+		return req, nil, err
+	}
+	if t.Prepare != nil {
+		if err := t.Prepare(draft); err != nil {
+			return req, nil, err
+		}
+	}
+	req = job.Request{
+		Spec: job.Spec{
+			Tool: t.Name, Toolset: t.Toolset, Pool: t.Pool,
+			Priority: cmp.Or(job.Priority(queue.String(ArgPriority)), t.Priority, job.Normal),
+			Caller:   from.Caller, Roots: from.Roots, Labels: draft.Labels,
+		},
+		Key: queue.String(ArgIdempotencyKey), Join: !t.NoJoin, MaxUnfinished: from.MaxUnfinished,
+	}
+	req.Args, err = job.Marshal(draft.Args)
+	return req, draft.Calls, err
+}
+
+// Admit checks arguments against a tool's schema, the roots and the rules for
+// command lines. The gateway does so before it queues a job, and the worker
+// again before it runs one, each by its own configuration.
+func (c *Catalog) Admit(t *Tool, args Args, from Origin) (Args, error) {
+	args, err := t.Check(args)
+	if err != nil {
+		return nil, err
+	}
+	for _, name := range Fields(t.Input) {
+		if args[name] == nil {
+			continue
+		}
+		if args[name], err = c.confineAll(t.Input.Properties[name], args[name], from); err != nil {
+			refusal := job.AsError(fmt.Errorf("%s: %s: %w", t.Name, name, err)).AsPermanent()
+			if refusal.Code == job.CodeFailed {
+				refusal.Code = job.CodeInvalid
+			}
+			return nil, refusal
+		}
+	}
+	if t.Command != nil {
+		// What only the worker knows is given a stand-in.
+		env := map[string]string{}
+		for _, name := range slices.Concat(basicVariables, t.Command.Inherit) {
+			env[name] = name
+		}
+		if _, err := t.Argv(t.Command.Scope(args, "id", "scratch", env)); err != nil {
+			return nil, err
+		}
+	}
+	return args, nil
+}
+
+// reach returns the tools together with all that their workflows call.
+func (c *Catalog) reach(tools []*Tool) []*Tool {
+	known := c.current().tools
+	for i := 0; i < len(tools); i++ {
+		if tools[i].Workflow == nil {
+			continue
+		}
+		for _, step := range tools[i].Workflow.Steps {
+			if t := known[step.Tool]; t != nil && !slices.Contains(tools, t) {
+				tools = append(tools, t)
+			}
+		}
+	}
+	return tools
+}

@@ -1,0 +1,165 @@
+package toolsets
+
+import (
+	"fmt"
+	"regexp"
+	"strconv"
+	"strings"
+)
+
+// A Template is text with placeholders such as {source} or {steps.probe.width}.
+//
+// Braces around anything but such a name are plain text, and so are ${name}
+// and the inner braces of {{name}}. Most awk, jq and shell fragments therefore
+// need no escaping. A value is inserted as it is and never expanded in turn.
+type Template struct {
+	parts []part
+}
+
+// A part is literal text, or a reference if ref is set.
+type part struct {
+	literal string
+	ref     string
+}
+
+const refPattern = `[A-Za-z_][A-Za-z0-9_-]*(?:\.[A-Za-z0-9_-]+)*`
+
+var placeholder = regexp.MustCompile(`\{\{` + refPattern + `\}\}|\$?\{` + refPattern + `\}`)
+
+// ParseTemplate finds the placeholders in s. Any text is a valid template.
+func ParseTemplate(s string) Template {
+	var t Template
+	var literal strings.Builder
+	flush := func() {
+		if literal.Len() > 0 {
+			t.parts = append(t.parts, part{literal: literal.String()})
+			literal.Reset()
+		}
+	}
+	end := 0
+	for _, span := range placeholder.FindAllStringIndex(s, -1) {
+		literal.WriteString(s[end:span[0]])
+		end = span[1]
+		switch match := s[span[0]:end]; {
+		case match[0] == '$':
+			literal.WriteString(match)
+		case match[1] == '{':
+			literal.WriteString(match[1 : len(match)-1])
+		default:
+			flush()
+			t.parts = append(t.parts, part{ref: match[1 : len(match)-1]})
+		}
+	}
+	literal.WriteString(s[end:])
+	flush()
+	return t
+}
+
+// IsZero reports whether the template is empty.
+func (t Template) IsZero() bool { return len(t.parts) == 0 }
+
+// Refs returns the names in the template's placeholders.
+func (t Template) Refs() []string {
+	var refs []string
+	for _, p := range t.parts {
+		if p.ref != "" {
+			refs = append(refs, p.ref)
+		}
+	}
+	return refs
+}
+
+// sole returns the reference if the template is one placeholder and no more.
+func (t Template) sole() (ref string, ok bool) {
+	if len(t.parts) != 1 {
+		return "", false
+	}
+	return t.parts[0].ref, t.parts[0].ref != ""
+}
+
+// Render fills the template in. It fails if a placeholder has no value.
+func (t Template) Render(scope Scope) (string, error) {
+	var out strings.Builder
+	for _, p := range t.parts {
+		if p.ref == "" {
+			out.WriteString(p.literal)
+			continue
+		}
+		value := scope.Lookup(p.ref)
+		if value == nil {
+			return "", fmt.Errorf("{%s} has no value", p.ref)
+		}
+		out.WriteString(text(value))
+	}
+	return out.String(), nil
+}
+
+// Value is like Render, except that a template of one placeholder gives its
+// value with its type, and nil if it has none.
+func (t Template) Value(scope Scope) (any, error) {
+	if ref, ok := t.sole(); ok {
+		return scope.Lookup(ref), nil
+	}
+	return t.Render(scope)
+}
+
+// Scope holds the values that placeholders refer to.
+type Scope struct {
+	// Args answer plain names.
+	Args Args
+	// Context answers dotted names by their first part: job, env, manifest, steps.
+	Context map[string]any
+}
+
+// Lookup returns the value that a placeholder's name refers to, or nil.
+func (s Scope) Lookup(ref string) any {
+	path := strings.Split(ref, ".")
+	if len(path) == 1 {
+		return s.Args[ref]
+	}
+	var value any = s.Context
+	for _, key := range path {
+		switch container := value.(type) {
+		case map[string]any:
+			value = container[key]
+		case []any:
+			i, err := strconv.Atoi(key)
+			if err != nil || i < 0 || i >= len(container) {
+				return nil
+			}
+			value = container[i]
+		default:
+			return nil
+		}
+	}
+	return value
+}
+
+// Condition tests one value in a [Scope].
+type Condition struct {
+	Ref string
+	// Equals, if set, is the text that the value must have.
+	Equals *string
+	// FalseCounts lets false pass as a value that was given.
+	FalseCounts bool
+}
+
+// Holds reports whether the value is there and is not false or empty. Zero
+// is a value like any other.
+func (c Condition) Holds(scope Scope) bool {
+	value := scope.Lookup(c.Ref)
+	if c.Equals != nil {
+		return value != nil && text(value) == *c.Equals
+	}
+	switch value := value.(type) {
+	case nil:
+		return false
+	case bool:
+		return value || c.FalseCounts
+	case string:
+		return value != ""
+	case []any:
+		return len(value) > 0
+	}
+	return true
+}

@@ -1,0 +1,164 @@
+// Package toolsets defines what a tool is, checks calls against it, and loads
+// tools from YAML manifests.
+//
+// A [Tool] has exactly one body. An Inline function answers in the gateway and
+// touches no queue. The others run on a worker, as a job: a Handler is Go code,
+// a Command is a program, and a Workflow is steps that call other tools.
+package toolsets
+
+import (
+	"context"
+	"encoding/json"
+	"sync"
+	"time"
+
+	"github.com/google/jsonschema-go/jsonschema"
+
+	"toolq/job"
+)
+
+// Toolset is a named group of tools that are switched on together.
+type Toolset struct {
+	Name        string
+	Description string
+	// OptIn keeps the toolset out of the default set: it must be asked for.
+	OptIn bool
+	Tools []*Tool
+	// Source is the manifest that declares the toolset, if one does.
+	Source string
+
+	place place
+}
+
+// Mode says how the call of a queued tool returns.
+type Mode string
+
+// The modes.
+const (
+	// Background returns the job's id at once.
+	Background Mode = "background"
+	// Wait streams progress and returns the result, or the id if it takes long.
+	Wait Mode = "wait"
+)
+
+// The pools that `toolq serve` works on by itself.
+const (
+	PoolSubprocess = "subprocess"
+	PoolWorkflow   = "workflow"
+)
+
+// Tool is one thing that a client can call. It must not change once in use.
+type Tool struct {
+	Name        string
+	Title       string
+	Description string
+	// Toolset is filled in when the tool enters a [Catalog].
+	Toolset string
+	// Input is an object schema; nil means that the tool takes no arguments.
+	Input *jsonschema.Schema
+	// Output describes the result of an inline tool, if it is worth describing.
+	Output *jsonschema.Schema
+	Hints  Hints
+
+	// Inline answers a call in the gateway. It gets the arguments unchecked
+	// (see [Typed]) and returns something that marshals to a JSON object.
+	Inline func(context.Context, *Call) (any, error)
+	// Handler runs on a worker and returns a result that marshals to JSON. It
+	// must return soon after its context ends, and may run more than once.
+	Handler  func(context.Context, Task) (any, error)
+	Command  *Command
+	Workflow *Workflow
+
+	// The fields below matter to queued tools only.
+
+	Mode Mode
+	// Pool names the workers that take the tool's jobs.
+	Pool string
+	// Priority applies when the caller gives none; unset means normal.
+	Priority job.Priority
+	// Attempts is how often a job may be started; unset means once.
+	Attempts int
+	// Backoff is the wait before the first retry. It doubles with each one.
+	Backoff time.Duration
+	// Timeout bounds each run; zero means no limit.
+	Timeout time.Duration
+	// Concurrency bounds the tool's running jobs over all workers; zero means
+	// that only the slots do.
+	Concurrency int
+	// Lock keeps the tool's jobs apart from others that use the same data.
+	Lock *DataLock
+	// Confirm, if set, is put to the user before the body runs.
+	Confirm *Prompt
+	// NoJoin gives every call its own job, even if an identical one is unfinished.
+	NoJoin bool
+	// Prepare, if set, sees each call in the gateway once its arguments are
+	// checked. It may refuse the call or change the draft.
+	Prepare func(*Draft) error
+	// Present, if set, turns a job into the reply to the call that started it.
+	// Unset, the reply is the job's [Report].
+	Present func(job.Job, Report) any
+
+	place   place
+	compile sync.Once
+	checker *checker
+}
+
+// Queued reports whether calls of the tool become jobs.
+func (t *Tool) Queued() bool { return t.Inline == nil }
+
+// Hints tell a client what a tool may do. They are MCP's tool annotations.
+type Hints struct {
+	ReadOnly bool
+	// Destructive says that the tool may overwrite or delete things.
+	Destructive bool
+	Idempotent  bool
+	// OpenWorld says that the tool may reach other systems.
+	OpenWorld bool
+}
+
+// Call is one call of an inline tool.
+type Call struct {
+	// Arguments is the JSON object that the client sent; it may be empty.
+	Arguments json.RawMessage
+	Origin    Origin
+	// Observer passes news of a job to the client while the call lasts.
+	Observer Observer
+}
+
+// Observer hears about a job that a call is waiting for. Either function is
+// nil if the client does not want that kind of news.
+type Observer struct {
+	State func(job.Job)
+	Log   func(lines []string)
+}
+
+// Task is a running job as its handler sees it.
+type Task interface {
+	// Job returns the job as it was when this run began.
+	Job() job.Job
+	// Args returns the checked arguments, with defaults filled in.
+	Args() Args
+	// Logf adds to the job's log. It never blocks.
+	Logf(format string, args ...any)
+	// Progress replaces the job's progress. It never blocks.
+	Progress(job.Progress)
+	// Ask returns the answer to a question. If there is none yet it returns an
+	// error that the handler must return: the job then waits without a slot,
+	// and the handler runs again from the top once the answer is in.
+	Ask(Question) (Args, error)
+}
+
+// Question is something that a handler needs to know from the user.
+type Question struct {
+	// ID must be the same on every run, and differ between a job's questions.
+	ID      string
+	Message string
+	// Schema is an object of plain fields; nil asks for a yes or no, as "confirm".
+	Schema  *jsonschema.Schema
+	Picture *Picture
+	// Expires is how long to wait for the answer; zero means [DefaultExpiry].
+	Expires time.Duration
+}
+
+// DefaultExpiry is how long a question waits unless it says otherwise.
+const DefaultExpiry = 24 * time.Hour

@@ -1,0 +1,89 @@
+package toolsets
+
+import (
+	"time"
+
+	"github.com/google/jsonschema-go/jsonschema"
+
+	"toolq/job"
+)
+
+// Workflow is the body of a tool that calls other tools, each as a job of its
+// own. Its functions are called again whenever the workflow is resumed, so
+// they must not change anything.
+type Workflow struct {
+	// Steps are ordered so that each comes after the steps that it needs.
+	Steps []Step
+	// Result builds the result; unset, it is the steps' results by name.
+	Result func(Scope) (any, error)
+}
+
+// Step is one stage of a workflow: a call of Tool, or the question Ask.
+//
+// In a Scope, {steps.NAME} is a finished step's result or answer. A skipped
+// step has none, and does not hold up the steps that need it.
+type Step struct {
+	Name  string
+	Needs []string
+	Tool  string
+	// Args gives the tool's arguments. An error fails the step unstarted.
+	Args func(Scope) (Args, error)
+	Ask  *Prompt
+	// Skip, if set, is asked once the steps in Needs have finished.
+	Skip func(Scope) bool
+
+	place place
+	// given lists the arguments that a manifest passes.
+	given []string
+}
+
+// Prompt is a question whose text depends on the job.
+type Prompt struct {
+	Message Template
+	// Schema describes the answer; nil asks for a yes or no.
+	Schema *jsonschema.Schema
+	// Picture is the path of an image to show with the question.
+	Picture Template
+	Expires time.Duration
+	// Unless, if it holds, makes the question needless.
+	Unless *Condition
+}
+
+// ConfirmField is the one field in the answer to a yes-or-no question.
+const ConfirmField = "confirm"
+
+// ConfirmSchema returns the schema of the answer to a yes-or-no question.
+func ConfirmSchema() *jsonschema.Schema {
+	return Object(Field{Name: ConfirmField, Required: true, Schema: &jsonschema.Schema{Type: "boolean", Title: "Go ahead"}})
+}
+
+// Put asks the question on behalf of a task, with the errors of [Task.Ask].
+// A "no" to a yes-or-no question is an error too.
+func (p *Prompt) Put(task Task, id string, scope Scope) (Args, error) {
+	if p.Unless != nil && p.Unless.Holds(scope) {
+		return Args{}, nil
+	}
+	q := Question{ID: id, Schema: p.Schema, Expires: p.Expires}
+	var err error
+	if q.Message, err = p.Message.Render(scope); err != nil {
+		return nil, job.Errorf(job.CodeInvalid, "the question cannot be worded: %v", err).AsPermanent()
+	}
+	if !p.Picture.IsZero() && task.Job().Answers[id] == nil {
+		if q.Picture, err = p.loadPicture(scope); err != nil {
+			task.Logf("asking without the picture: %v", err)
+		}
+	}
+	answer, err := task.Ask(q)
+	if err == nil && p.Schema == nil && !answer.Bool(ConfirmField) {
+		return nil, job.Errorf(job.CodeDeclined, "the user declined: %s", q.Message).AsPermanent()
+	}
+	return answer, err
+}
+
+func (p *Prompt) loadPicture(scope Scope) (*Picture, error) {
+	path, err := p.Picture.Render(scope)
+	if err != nil {
+		return nil, err
+	}
+	return ReadPicture(path)
+}
