@@ -79,6 +79,8 @@ type Spec struct {
 	// Parent and Step place a job within a workflow or batch.
 	Parent string `json:"parent,omitempty"`
 	Step   string `json:"step,omitempty"`
+	// Ancestors are the jobs above Parent, nearest first.
+	Ancestors []string `json:"ancestors,omitempty"`
 	// RetryOf is the finished job that this one repeats.
 	RetryOf string `json:"retry_of,omitempty"`
 }
@@ -223,4 +225,12 @@ type Request struct {
 	// MaxUnfinished refuses a new job if the caller has that many unfinished
 	// ones already; zero means no limit.
 	MaxUnfinished int
+}
+
+// Above returns the ids of the jobs above this one, nearest first.
+func (s Spec) Above() []string {
+	if s.Parent == "" {
+		return nil
+	}
+	return append([]string{s.Parent}, s.Ancestors...)
 }

@@ -60,6 +60,9 @@ type LogChunk struct {
 	First int64
 	// Text is whole lines of valid UTF-8, each ending in a newline.
 	Text []byte
+	// Above are the jobs whose logs include this one's, marked with Step.
+	Above []string
+	Step  string
 }
 
 // LogQuery asks for a page of a job's log. Lines are numbered from 1.

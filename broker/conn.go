@@ -1,0 +1,180 @@
+// Package broker is everything in toolq that speaks NATS: the embedded server,
+// the streams and their subjects, and the requests between processes.
+//
+// One stream, TOOLQ, is the truth about every job. Each record in it holds a
+// whole job, and each append is fenced: it is stored only if the job's last
+// record is still the one that the writer saw. Of two writers that race, one
+// therefore loses, reads again and decides anew.
+//
+// Calls wait out a broker that is down or restarting, for as long as their
+// context lets them.
+package broker
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"net"
+	"sync"
+	"time"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+
+	"toolq/job"
+)
+
+const (
+	tryTimeout    = 5 * time.Second
+	retryPause    = 50 * time.Millisecond
+	reconnectWait = 200 * time.Millisecond
+)
+
+// Config says how to reach NATS.
+type Config struct {
+	// URL lists the servers, separated by commas.
+	URL string
+	// Name appears in the server's list of connections.
+	Name string
+	// Options add credentials, TLS or another way to dial.
+	Options []nats.Option
+	// Replicas applies to streams that do not exist yet; unset means one.
+	Replicas int
+	Logger   *slog.Logger
+}
+
+// Conn is a connection to the broker. It is safe for concurrent use.
+type Conn struct {
+	nc      *nats.Conn
+	js      jetstream.JetStream
+	log     *slog.Logger
+	streams streams
+	// salt is the installation's own secret, which makes derived ids unguessable.
+	salt string
+
+	mu sync.Mutex
+	// link ends when the current network connection does.
+	link    context.Context
+	endLink context.CancelFunc
+}
+
+// Connect connects to NATS and creates the streams that are missing.
+func Connect(ctx context.Context, cfg Config) (*Conn, error) {
+	c := &Conn{log: cmp.Or(cfg.Logger, slog.Default())}
+	c.renewLink()
+	options := append([]nats.Option{
+		nats.Name(cfg.Name),
+		nats.MaxReconnects(-1),
+		nats.ReconnectWait(reconnectWait),
+		nats.ReconnectJitter(reconnectWait/2, reconnectWait),
+		nats.IgnoreAuthErrorAbort(),
+		// Nothing is queued for later: a write goes out now or fails now.
+		nats.ReconnectBufSize(-1),
+		nats.DisconnectErrHandler(func(*nats.Conn, error) { c.renewLink() }),
+		nats.ErrorHandler(func(_ *nats.Conn, _ *nats.Subscription, err error) {
+			if !errors.Is(err, nats.ErrSlowConsumer) { // every subscriber copes with missed news
+				c.log.Warn("NATS reported an error", "error", err)
+			}
+		}),
+	}, cfg.Options...)
+
+	var err error
+	if c.nc, err = nats.Connect(cfg.URL, options...); err != nil {
+		return nil, job.Errorf(job.CodeUnavailable, "cannot reach the broker: %v", err).WithHint(doctorHint)
+	}
+	if c.js, err = jetstream.New(c.nc); err == nil {
+		err = c.openStreams(ctx, max(1, cfg.Replicas))
+	}
+	if err != nil {
+		c.nc.Close()
+		return nil, fmt.Errorf("opening toolq's streams: %w", err)
+	}
+	return c, nil
+}
+
+const doctorHint = "`toolq doctor` checks each part of the queue."
+
+// Close sends what is buffered and disconnects.
+func (c *Conn) Close() {
+	if c.nc.IsConnected() {
+		_ = c.nc.FlushTimeout(time.Second) // acknowledgements are only a courtesy
+	}
+	c.nc.Close()
+}
+
+// Connected reports whether the broker can be reached just now.
+func (c *Conn) Connected() bool { return c.nc.IsConnected() }
+
+// Link returns a context that ends when the connection is next lost. News sent
+// around that moment may have been missed.
+func (c *Conn) Link() context.Context {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.link
+}
+
+func (c *Conn) renewLink() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.endLink != nil {
+		c.endLink()
+	}
+	c.link, c.endLink = context.WithCancel(context.Background())
+}
+
+// persist calls op until it gets an answer from the broker or ctx ends.
+func (c *Conn) persist(ctx context.Context, op func(context.Context) error) error {
+	return c.persistFor(ctx, tryTimeout, op)
+}
+
+func (c *Conn) persistFor(ctx context.Context, eachTry time.Duration, op func(context.Context) error) error {
+	for {
+		err := c.try(ctx, eachTry, op)
+		if !unanswered(err) {
+			return err
+		}
+		select {
+		case <-ctx.Done():
+			if errors.Is(ctx.Err(), context.Canceled) {
+				return ctx.Err()
+			}
+			return job.Errorf(job.CodeUnavailable, "the queue does not answer: %v", err).WithHint(doctorHint)
+		case <-time.After(retryPause):
+		}
+	}
+}
+
+// try calls op once, and gives up as soon as the connection is lost.
+func (c *Conn) try(ctx context.Context, timeout time.Duration, op func(context.Context) error) error {
+	ctx, cancel := context.WithTimeout(ctx, timeout)
+	defer cancel()
+	defer context.AfterFunc(c.Link(), cancel)()
+	if c.nc.IsReconnecting() {
+		return nats.ErrConnectionReconnecting
+	}
+	return op(ctx)
+}
+
+// unanswered reports whether err leaves open what the broker would have said.
+func unanswered(err error) bool {
+	if err == nil {
+		return false
+	}
+	if api, ok := errors.AsType[*jetstream.APIError](err); ok {
+		const clusterNotAvailable, streamOffline = 10008, 10118
+		return api.ErrorCode == clusterNotAvailable || api.ErrorCode == streamOffline
+	}
+	for _, transient := range []error{
+		context.DeadlineExceeded, context.Canceled, nats.ErrTimeout, nats.ErrNoResponders, nats.ErrDisconnected,
+		nats.ErrConnectionReconnecting, nats.ErrReconnectBufExceeded, jetstream.ErrNoStreamResponse,
+	} {
+		if errors.Is(err, transient) {
+			return true
+		}
+	}
+	_, isNetwork := errors.AsType[*net.OpError](err)
+	return isNetwork || errors.Is(err, io.ErrClosedPipe)
+}

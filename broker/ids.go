@@ -1,0 +1,48 @@
+package broker
+
+import (
+	"context"
+	"time"
+
+	"toolq/job"
+)
+
+// joinWindow is how long an id that was chosen for a call waits for its job.
+const joinWindow = time.Minute
+
+// KeyedID returns the id of the job that an idempotency key stands for.
+func (c *Conn) KeyedID(caller, tool, key string) string {
+	return job.DeriveID("key", c.salt, caller, tool, key)
+}
+
+// SharedID returns the id that identical calls agree on: that of their
+// unfinished job or, if they have none, a new one. It only picks the id; the
+// fence on the job's first record settles which call creates it.
+func (c *Conn) SharedID(ctx context.Context, spec job.Spec) (string, error) {
+	parts := append([]string{c.salt, spec.Caller, spec.Tool, spec.Profile, spec.RetryOf, string(spec.Args)}, spec.Roots...)
+	subject := joinSubject(job.DeriveID(parts...))
+	fresh := job.NewID()
+	var seq uint64 // most calls are the first of their kind
+	for {
+		if swapped, err := c.swap(ctx, subject, seq, []byte(fresh)); swapped || err != nil {
+			return fresh, err
+		}
+		claim, err := c.last(ctx, c.streams.latest, subject)
+		if err != nil {
+			return "", err
+		}
+		if seq = 0; claim == nil {
+			continue
+		}
+		id := string(claim.Data)
+		switch j, err := c.Get(ctx, id); {
+		case err == nil && !j.Status.Final() && !j.CancelRequested:
+			return id, nil
+		case job.HasCode(err, job.CodeNotFound) && time.Since(claim.Time) < joinWindow:
+			return id, nil
+		case err != nil && !job.HasCode(err, job.CodeNotFound):
+			return "", err
+		}
+		seq = claim.Sequence
+	}
+}

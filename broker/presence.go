@@ -1,0 +1,142 @@
+package broker
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/nats-io/nats.go"
+
+	"toolq/job"
+)
+
+const (
+	rollCallSubject = "toolq.workers"
+	// gatherTime is how long workers get to answer a question put to them all.
+	gatherTime = 300 * time.Millisecond
+)
+
+func ownerSubject(worker string) string { return "toolq.owner." + worker }
+func takersSubject(pool string) string  { return "toolq.takers." + pool }
+
+// Presence is what a worker tells other processes about itself.
+type Presence interface {
+	Describe() job.Worker
+	// Holds reports whether the worker is still working on a job.
+	Holds(jobID string) bool
+	// Takes reports whether the worker would run a tool.
+	Takes(tool string) bool
+}
+
+// Announce answers for a worker until stop is called.
+func (c *Conn) Announce(p Presence) (stop func(), err error) {
+	self := p.Describe()
+	handlers := map[string]func(string) any{
+		rollCallSubject:       func(string) any { return p.Describe() },
+		ownerSubject(self.ID): func(id string) any { return p.Holds(id) },
+	}
+	for pool := range self.Pools {
+		handlers[takersSubject(pool)] = func(tool string) any { return p.Takes(tool) }
+	}
+	var stops []func()
+	stop = func() {
+		for _, stop := range stops {
+			stop()
+		}
+	}
+	for subject, handler := range handlers {
+		stopOne, err := c.subscribe(subject, func(msg *nats.Msg) {
+			if data, err := json.Marshal(handler(string(msg.Data))); err == nil {
+				_ = msg.Respond(data) // silence is an answer too
+			}
+		})
+		if err != nil {
+			stop()
+			return nil, err
+		}
+		stops = append(stops, stopOne)
+	}
+	return stop, nil
+}
+
+// Workers returns the workers that answer a roll call, ordered by id.
+func (c *Conn) Workers(ctx context.Context) ([]job.Worker, error) {
+	workers := []job.Worker{}
+	err := c.gather(ctx, rollCallSubject, "", func(data []byte) bool {
+		var w job.Worker
+		if json.Unmarshal(data, &w) == nil {
+			workers = append(workers, w)
+		}
+		return true
+	})
+	if errors.Is(err, nats.ErrNoResponders) {
+		err = nil
+	}
+	slices.SortFunc(workers, func(a, b job.Worker) int { return strings.Compare(a.ID, b.ID) })
+	return workers, err
+}
+
+// NoTaker reports whether it is certain that no running worker would take a
+// tool's jobs from a pool.
+func (c *Conn) NoTaker(ctx context.Context, pool, tool string) bool {
+	var refused, taken bool
+	err := c.gather(ctx, takersSubject(pool), tool, func(data []byte) bool {
+		taken = string(data) == "true"
+		refused = !taken
+		return !taken
+	})
+	return errors.Is(err, nats.ErrNoResponders) || refused
+}
+
+// Holds asks a worker whether it is still working on a job. Silence means no.
+func (c *Conn) Holds(ctx context.Context, worker, jobID string, patience time.Duration) bool {
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	msg, err := c.nc.RequestWithContext(ctx, ownerSubject(worker), []byte(jobID))
+	return err == nil && string(msg.Data) == "true"
+}
+
+// gather puts a question to every listener and passes on their answers, until
+// time is up or each returns false.
+func (c *Conn) gather(ctx context.Context, subject, question string, each func([]byte) bool) error {
+	sub, err := c.nc.SubscribeSync(c.nc.NewInbox())
+	if err != nil {
+		return err
+	}
+	defer sub.Unsubscribe() //nolint:errcheck // it fails only once the connection is closed
+	err = c.persist(ctx, func(context.Context) error { return c.nc.PublishRequest(subject, sub.Subject, []byte(question)) })
+	if err != nil {
+		return err
+	}
+	ctx, cancel := context.WithTimeout(ctx, gatherTime)
+	defer cancel()
+	for {
+		msg, err := sub.NextMsgWithContext(ctx)
+		if errors.Is(err, context.DeadlineExceeded) {
+			return nil
+		}
+		if err != nil || !each(msg.Data) {
+			return err
+		}
+	}
+}
+
+// Control sends a command to the daemon that embeds this broker, and returns
+// its answer.
+func (c *Conn) Control(ctx context.Context, command string) (string, error) {
+	msg, err := c.nc.RequestWithContext(ctx, controlSubject, []byte(command))
+	if err != nil {
+		return "", err
+	}
+	return string(msg.Data), nil
+}
+
+// OnControl answers [Conn.Control] until stop is called.
+func (c *Conn) OnControl(fn func(command string) string) (stop func(), err error) {
+	return c.subscribe(controlSubject, func(msg *nats.Msg) { _ = msg.Respond([]byte(fn(string(msg.Data)))) })
+}
+
+const controlSubject = "toolq.daemon"

@@ -1,0 +1,149 @@
+package broker
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/nats-io/nats.go/micro"
+
+	"toolq/job"
+)
+
+// Queries are the questions that a store answers. A [Conn] asks them of
+// whichever store is running.
+type Queries interface {
+	List(context.Context, job.ListQuery) (job.List, error)
+	// Count returns how many jobs match, but stops counting at the limit.
+	Count(context.Context, job.ListQuery) (int, error)
+	Counts(context.Context) (job.Counts, error)
+	Log(context.Context, job.LogQuery) (job.LogPage, error)
+}
+
+const (
+	storeGroup   = "toolq.store"
+	queryTimeout = 20 * time.Second
+)
+
+type answer[T any] struct {
+	Result T          `json:"result"`
+	Error  *job.Error `json:"error,omitempty"`
+}
+
+// List asks a store for a page of jobs.
+func (c *Conn) List(ctx context.Context, q job.ListQuery) (job.List, error) {
+	return ask[job.List](ctx, c, "list", q)
+}
+
+// Count asks a store how many jobs match, up to the query's limit.
+func (c *Conn) Count(ctx context.Context, q job.ListQuery) (int, error) {
+	return ask[int](ctx, c, "count", q)
+}
+
+// Counts asks a store how many jobs there are in each pool and status.
+func (c *Conn) Counts(ctx context.Context) (job.Counts, error) {
+	return ask[job.Counts](ctx, c, "counts", struct{}{})
+}
+
+// Log asks a store for a page of a log.
+func (c *Conn) Log(ctx context.Context, q job.LogQuery) (job.LogPage, error) {
+	return ask[job.LogPage](ctx, c, "log", q)
+}
+
+func ask[T any](ctx context.Context, c *Conn, endpoint string, query any) (T, error) {
+	var reply answer[T]
+	data, err := json.Marshal(query)
+	if err != nil {
+		return reply.Result, err
+	}
+	err = c.persistFor(ctx, queryTimeout, func(ctx context.Context) error {
+		msg, err := c.nc.RequestWithContext(ctx, storeGroup+"."+endpoint, data)
+		if err != nil {
+			return fmt.Errorf("asking the store: %w", err)
+		}
+		return json.Unmarshal(msg.Data, &reply)
+	})
+	if err == nil && reply.Error != nil {
+		err = reply.Error
+	}
+	return reply.Result, err
+}
+
+// ServeQueries answers queries as the NATS service toolq-store until ctx ends.
+func (c *Conn) ServeQueries(ctx context.Context, store Queries) error {
+	service, err := micro.AddService(c.nc, micro.Config{
+		Name: "toolq-store", Version: fmt.Sprintf("%d.0.0", job.FormatVersion), Description: "Lists toolq's jobs and reads their logs",
+	})
+	if err != nil {
+		return err
+	}
+	s := &queryServer{}
+	defer s.wait()
+	defer service.Stop() //nolint:errcheck // it fails only once the connection is closed
+
+	group := service.AddGroup(storeGroup)
+	for name, handler := range map[string]micro.Handler{
+		"list":  endpoint(ctx, s, store.List),
+		"count": endpoint(ctx, s, store.Count),
+		"log":   endpoint(ctx, s, store.Log),
+		"counts": endpoint(ctx, s, func(ctx context.Context, _ struct{}) (job.Counts, error) {
+			return store.Counts(ctx)
+		}),
+	} {
+		if err := group.AddEndpoint(name, handler); err != nil {
+			return err
+		}
+	}
+	<-ctx.Done()
+	return nil
+}
+
+// A queryServer answers each query in a goroutine, so that a slow one holds up
+// no other.
+type queryServer struct {
+	mu      sync.Mutex
+	stopped bool
+	active  sync.WaitGroup
+}
+
+func (s *queryServer) start(fn func()) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if !s.stopped {
+		s.active.Go(fn)
+	}
+}
+
+func (s *queryServer) wait() {
+	s.mu.Lock()
+	s.stopped = true
+	s.mu.Unlock()
+	s.active.Wait()
+}
+
+func endpoint[Q, T any](stopping context.Context, s *queryServer, fn func(context.Context, Q) (T, error)) micro.HandlerFunc {
+	return func(req micro.Request) {
+		s.start(func() {
+			ctx, cancel := context.WithTimeout(stopping, queryTimeout)
+			defer cancel()
+			var query Q
+			var reply answer[T]
+			var err error
+			if len(req.Data()) > 0 {
+				err = json.Unmarshal(req.Data(), &query)
+			}
+			if err == nil {
+				reply.Result, err = fn(ctx, query)
+			}
+			if stopping.Err() != nil {
+				return // the caller will ask another store, or this one after its restart
+			}
+			reply.Error = job.AsError(err)
+			if data, err := job.Marshal(reply); err == nil {
+				_ = req.Respond(data) // the caller asks again
+			}
+		})
+	}
+}

@@ -1,0 +1,120 @@
+package broker
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+
+	"github.com/nats-io/nats.go/jetstream"
+
+	"toolq/job"
+)
+
+// ErrConflict means that the job has a newer record than the writer knew of.
+var ErrConflict = errors.New("the job has changed meanwhile")
+
+// Get returns a job's last record, as the stream's leader has it.
+func (c *Conn) Get(ctx context.Context, id string) (job.Job, error) {
+	if !job.ValidName(id) { // it would otherwise be a pattern
+		return job.Job{}, job.NotFound(id)
+	}
+	msg, err := c.last(ctx, c.streams.jobs, anyRecordOf(id))
+	if err != nil {
+		return job.Job{}, err
+	}
+	if msg == nil {
+		return job.Job{}, job.NotFound(id)
+	}
+	return decode(msg.Data, msg.Sequence)
+}
+
+func decode(data []byte, seq uint64) (job.Job, error) {
+	record, err := job.Decode(data)
+	record.Seq = seq
+	return record.Job, err
+}
+
+// Append stores j as the record that follows the one at j.Seq, or as the
+// job's first if that is zero, and returns it with its own Seq. It returns
+// [ErrConflict] if another record has taken that place. After any other error
+// the record may or may not have been stored.
+func (c *Conn) Append(ctx context.Context, j job.Job) (job.Job, error) {
+	token := rand.Text()
+	data, err := job.Encode(j, token)
+	if err != nil {
+		return j, err
+	}
+	var ack *jetstream.PubAck
+	var tries int
+	err = c.persist(ctx, func(ctx context.Context) (err error) {
+		tries++
+		ack, err = c.js.Publish(ctx, recordSubject(j), data, jetstream.WithExpectLastSequenceForSubject(j.Seq, anyRecordOf(j.ID)))
+		return err
+	})
+	switch {
+	case err == nil:
+		j.Seq = ack.Sequence
+		return j, nil
+	case !fenced(err):
+		return j, fmt.Errorf("storing %s: %w", j, err)
+	case tries == 1:
+		return j, ErrConflict
+	}
+
+	// The rival may be an earlier try of this very write.
+	winner, err := c.next(ctx, c.streams.jobs, anyRecordOf(j.ID), j.Seq)
+	if err != nil {
+		return j, err
+	}
+	if winner != nil {
+		if record, err := job.Decode(winner.Data); err == nil && record.Token == token {
+			j.Seq = winner.Sequence
+			return j, nil
+		}
+	}
+	return j, ErrConflict
+}
+
+// Update stores change(j). Whenever another writer comes first it reads the
+// job again and calls change anew. If change refuses, Update returns its error
+// together with the job that it refused.
+func (c *Conn) Update(ctx context.Context, j job.Job, change func(job.Job) (job.Job, error)) (job.Job, error) {
+	for {
+		next, err := change(j)
+		if err != nil {
+			return j, err
+		}
+		if next, err = c.Append(ctx, next); !errors.Is(err, ErrConflict) {
+			return next, err
+		}
+		if j, err = c.Get(ctx, j.ID); err != nil {
+			return j, err
+		}
+	}
+}
+
+// Purge deletes all that the broker holds of a finished job.
+func (c *Conn) Purge(ctx context.Context, j job.Job) error {
+	names := []string{PictureBlob(j.ID)}
+	for _, blob := range []*job.Blob{j.ArgsBlob, j.ResultBlob} {
+		if blob != nil {
+			names = append(names, blob.Name)
+		}
+	}
+	for _, name := range names {
+		if err := c.DeleteBlob(ctx, name); err != nil {
+			return err
+		}
+	}
+	return c.persist(ctx, func(ctx context.Context) error {
+		if err := c.streams.logs.Purge(ctx, jetstream.WithPurgeSubject(logSubject(j.ID))); err != nil {
+			return err
+		}
+		if err := c.streams.latest.Purge(ctx, jetstream.WithPurgeSubject(progressSubject(j.ID))); err != nil {
+			return err
+		}
+		// The bound spares a new job that an idempotency key has given the same id.
+		return c.streams.jobs.Purge(ctx, jetstream.WithPurgeSubject(anyRecordOf(j.ID)), jetstream.WithPurgeSequence(j.Seq+1))
+	})
+}

@@ -1,0 +1,107 @@
+package broker
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"sync/atomic"
+	"time"
+
+	"github.com/nats-io/nats-server/v2/server"
+	"github.com/nats-io/nats.go"
+)
+
+// ServerConfig describes the embedded NATS server.
+type ServerConfig struct {
+	// Dir holds the streams.
+	Dir string
+	// Port is on loopback; zero picks a free one.
+	Port int
+	// Token is what clients must present. Other users may share the machine.
+	Token string
+	// Lazy acknowledges writes before they are synced to disk. They survive
+	// any crash of toolq, but the last few may not survive one of the machine.
+	Lazy   bool
+	Logger *slog.Logger
+}
+
+// Server is a NATS server with JetStream inside this process.
+type Server struct {
+	ns    *server.Server
+	token string
+	log   *slog.Logger
+}
+
+// StartServer starts a server and returns once it takes connections.
+func StartServer(ctx context.Context, cfg ServerConfig) (*Server, error) {
+	// Without a limit of its own, JetStream would fix one at start-up from
+	// the free space of that moment.
+	const noLimit = 1 << 60
+
+	ns, err := server.NewServer(&server.Options{
+		ServerName: "toolq", Host: "127.0.0.1", Port: cmp.Or(cfg.Port, server.RANDOM_PORT), Authorization: cfg.Token,
+		JetStream: true, StoreDir: cfg.Dir, JetStreamMaxStore: noLimit, JetStreamMaxMemory: 64 << 20,
+		SyncAlways: !cfg.Lazy, NoSigs: true,
+	})
+	if err != nil {
+		return nil, fmt.Errorf("configuring the broker: %w", err)
+	}
+	s := &Server{ns: ns, token: cfg.Token, log: cmp.Or(cfg.Logger, slog.Default())}
+	log := &serverLog{log: s.log}
+	ns.SetLogger(log, false, false)
+	ns.Start()
+	for !ns.ReadyForConnections(100 * time.Millisecond) {
+		if fatal := log.fatal.Load(); fatal != nil || ctx.Err() != nil {
+			s.Stop()
+			if fatal == nil {
+				return nil, ctx.Err()
+			}
+			return nil, fmt.Errorf("starting the broker: %s", *fatal)
+		}
+	}
+	return s, nil
+}
+
+// URL is where other processes reach the server.
+func (s *Server) URL() string { return s.ns.ClientURL() }
+
+// Connect connects to the server from within this process.
+func (s *Server) Connect(ctx context.Context, name string) (*Conn, error) {
+	return Connect(ctx, Config{URL: s.URL(), Name: name, Logger: s.log, Options: []nats.Option{nats.Token(s.token)}})
+}
+
+// Clients counts the connections to the server.
+func (s *Server) Clients() int { return s.ns.NumClients() }
+
+// Health returns what is wrong with the server, such as a disk that filled up.
+func (s *Server) Health() error {
+	if status := s.ns.Healthz(nil); status.Error != "" {
+		return errors.New(status.Error)
+	}
+	return nil
+}
+
+// Stop shuts the server down and waits for it.
+func (s *Server) Stop() {
+	s.ns.Shutdown()
+	s.ns.WaitForShutdown()
+}
+
+// serverLog passes on the server's complaints, and keeps it from exiting the process.
+type serverLog struct {
+	log   *slog.Logger
+	fatal atomic.Pointer[string]
+}
+
+func (l *serverLog) Warnf(format string, v ...any) {
+	l.log.Warn("broker: " + fmt.Sprintf(format, v...))
+}
+func (l *serverLog) Errorf(format string, v ...any) {
+	l.log.Error("broker: " + fmt.Sprintf(format, v...))
+}
+func (l *serverLog) Fatalf(format string, v ...any) { l.fatal.Store(new(fmt.Sprintf(format, v...))) }
+func (*serverLog) Noticef(string, ...any)           {}
+func (*serverLog) Debugf(string, ...any)            {}
+func (*serverLog) Tracef(string, ...any)            {}

@@ -1,0 +1,167 @@
+package broker
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/nats-io/nats.go/jetstream"
+
+	"toolq/job"
+)
+
+// The streams.
+const (
+	// StreamJobs holds every job's records. It has no limit of size or age,
+	// since dropping either old or new records would lose jobs.
+	StreamJobs = "TOOLQ"
+	// StreamLogs carries output to the stores, which keep it.
+	StreamLogs = "TOOLQ_LOGS"
+	// StreamLatest holds values of which only the newest matters and whose
+	// loss breaks no promise: progress, and the jobs that calls can join.
+	StreamLatest = "TOOLQ_LATEST"
+	// StreamLocks holds who may run under a concurrency limit or a data lock.
+	StreamLocks = "TOOLQ_LOCKS"
+
+	blobBucket = "TOOLQ_BLOBS"
+
+	logsMaxBytes   = 256 << 20
+	latestMaxBytes = 64 << 20
+)
+
+// Keys of the job stream's metadata.
+const (
+	metaFormat = "toolq_format"
+	metaSalt   = "toolq_salt"
+)
+
+// recordSubject is toolq.jobs.<pool>.<priority>.<id> for a record that puts a
+// job in the queue, and toolq.state.… for all others.
+func recordSubject(j job.Job) string {
+	kind := "state"
+	if j.Status == job.Pending {
+		kind = "jobs"
+	}
+	return strings.Join([]string{"toolq", kind, j.Pool, string(j.Priority), j.ID}, ".")
+}
+
+func anyRecordOf(id string) string     { return "toolq.*.*.*." + id }
+func logSubject(id string) string      { return "toolq.logs." + id }
+func progressSubject(id string) string { return "toolq.progress." + id }
+func joinSubject(print string) string  { return "toolq.joins." + print }
+func lockSubject(name string) string   { return "toolq.locks." + name }
+
+func lastToken(subject string) string { return subject[strings.LastIndexByte(subject, '.')+1:] }
+
+type streams struct {
+	jobs, logs, latest, locks jetstream.Stream
+	blobs                     jetstream.ObjectStore
+}
+
+func (c *Conn) openStreams(ctx context.Context, replicas int) error {
+	// Not syncing each write is many times faster, but only one server can do it.
+	unsynced := jetstream.DefaultPersistMode
+	if replicas == 1 {
+		unsynced = jetstream.AsyncPersistMode
+	}
+	for _, s := range []struct {
+		into *jetstream.Stream
+		cfg  jetstream.StreamConfig
+	}{
+		{&c.streams.jobs, jetstream.StreamConfig{
+			Name: StreamJobs, Description: "toolq: every state of every job",
+			Subjects: []string{"toolq.jobs.>", "toolq.state.>"},
+			// Subscribers to toolq.> would also see the writes that the fence rejects.
+			RePublish: &jetstream.RePublish{Source: "toolq.>", Destination: "live.>"},
+			Metadata:  map[string]string{metaFormat: strconv.Itoa(job.FormatVersion), metaSalt: rand.Text()},
+		}},
+		{&c.streams.logs, jetstream.StreamConfig{
+			Name: StreamLogs, Description: "toolq: recent output of jobs",
+			Subjects: []string{logSubject("*")}, MaxBytes: logsMaxBytes, PersistMode: unsynced,
+		}},
+		{&c.streams.latest, jetstream.StreamConfig{
+			Name: StreamLatest, Description: "toolq: progress, and jobs that identical calls join",
+			Subjects: []string{progressSubject("*"), joinSubject("*")},
+			MaxBytes: latestMaxBytes, MaxMsgsPerSubject: 1, PersistMode: unsynced,
+		}},
+		{&c.streams.locks, jetstream.StreamConfig{
+			Name: StreamLocks, Description: "toolq: holders of concurrency limits and data locks",
+			Subjects: []string{lockSubject("*")}, MaxMsgsPerSubject: 1,
+		}},
+	} {
+		s.cfg.Replicas = replicas
+		err := c.persist(ctx, func(ctx context.Context) (err error) {
+			if *s.into, err = c.js.Stream(ctx, s.cfg.Name); errors.Is(err, jetstream.ErrStreamNotFound) {
+				*s.into, err = c.js.CreateStream(ctx, s.cfg)
+			}
+			if errors.Is(err, jetstream.ErrStreamNameAlreadyInUse) { // another process was quicker
+				*s.into, err = c.js.Stream(ctx, s.cfg.Name)
+			}
+			return err
+		})
+		if err != nil {
+			return fmt.Errorf("%s: %w", s.cfg.Name, err)
+		}
+	}
+
+	meta := c.streams.jobs.CachedInfo().Config.Metadata
+	if format, _ := strconv.Atoi(meta[metaFormat]); format > job.FormatVersion {
+		return fmt.Errorf("%s has format %d: %w", StreamJobs, format, job.ErrNewerFormat)
+	}
+	c.salt = meta[metaSalt]
+
+	return c.persist(ctx, func(ctx context.Context) (err error) {
+		if c.streams.blobs, err = c.js.ObjectStore(ctx, blobBucket); errors.Is(err, jetstream.ErrBucketNotFound) {
+			c.streams.blobs, err = c.js.CreateObjectStore(ctx, jetstream.ObjectStoreConfig{
+				Bucket: blobBucket, Description: "toolq: big arguments, results and pictures", Replicas: replicas,
+			})
+		}
+		return err
+	})
+}
+
+// last returns the newest message on a subject, or nil if there is none.
+func (c *Conn) last(ctx context.Context, stream jetstream.Stream, subject string) (msg *jetstream.RawStreamMsg, err error) {
+	err = c.persist(ctx, func(ctx context.Context) (err error) {
+		msg, err = stream.GetLastMsgForSubject(ctx, subject)
+		return err
+	})
+	if errors.Is(err, jetstream.ErrMsgNotFound) {
+		return nil, nil
+	}
+	return msg, err
+}
+
+// next returns the first message on a subject after seq, or nil if there is none.
+func (c *Conn) next(ctx context.Context, stream jetstream.Stream, subject string, seq uint64) (msg *jetstream.RawStreamMsg, err error) {
+	err = c.persist(ctx, func(ctx context.Context) (err error) {
+		msg, err = stream.GetMsg(ctx, seq+1, jetstream.WithGetMsgSubject(subject))
+		return err
+	})
+	if errors.Is(err, jetstream.ErrMsgNotFound) {
+		return nil, nil
+	}
+	return msg, err
+}
+
+// swap replaces the message on a subject if it is still the one at seq.
+func (c *Conn) swap(ctx context.Context, subject string, seq uint64, data []byte) (swapped bool, err error) {
+	err = c.persist(ctx, func(ctx context.Context) error {
+		_, err := c.js.Publish(ctx, subject, data, jetstream.WithExpectLastSequencePerSubject(seq))
+		return err
+	})
+	if fenced(err) {
+		return false, nil
+	}
+	return err == nil, err
+}
+
+// fenced reports whether a write was refused because another came first.
+func fenced(err error) bool {
+	api, ok := errors.AsType[*jetstream.APIError](err)
+	return ok && (api.ErrorCode == jetstream.JSErrCodeStreamWrongLastSequence ||
+		api.ErrorCode == jetstream.JSErrCodeStreamWrongLastSequenceConstant)
+}

@@ -1,0 +1,141 @@
+// Package producers is the Go client of the queue: it submits jobs, waits for
+// them, and cancels, retries and answers them. The gateway, the CLI and
+// workflows all go through it.
+//
+// A job never depends on the call that made it. Ending a context ends a wait,
+// and nothing else.
+package producers
+
+import (
+	"bytes"
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	"toolq/broker"
+	"toolq/job"
+)
+
+// patience bounds how long a call waits for a broker or store that is down.
+const patience = 20 * time.Second
+
+// Client talks to the queue. It is safe for concurrent use.
+type Client struct {
+	conn *broker.Conn
+	// admit may refuse new jobs, as when the disk is nearly full.
+	admit func() error
+	// quota makes counting a caller's jobs and adding one a single step.
+	quota sync.Map // caller → *sync.Mutex
+}
+
+// New returns a client on a connection. If admit is not nil it is asked
+// before each new job, and its error refuses the job.
+func New(conn *broker.Conn, admit func() error) *Client {
+	return &Client{conn: conn, admit: admit}
+}
+
+// Source returns a client when one is needed, so that a process that never
+// queues anything never connects. The client stays usable until release is called.
+type Source func(context.Context) (client *Client, release func(), err error)
+
+// Source returns a Source that always gives c.
+func (c *Client) Source() Source {
+	return func(context.Context) (*Client, func(), error) { return c, func() {}, nil }
+}
+
+// Submit returns once the job is on disk. It reports joined if the request's
+// key, or an identical unfinished call, led to a job that was there already.
+func (c *Client) Submit(ctx context.Context, req job.Request) (j job.Job, joined bool, err error) {
+	if err := req.Validate(); err != nil {
+		return j, false, err
+	}
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+
+	id := job.NewID()
+	switch {
+	case req.Key != "":
+		id = c.conn.KeyedID(req.Caller, req.Tool, req.Key)
+	case req.Join:
+		if id, err = c.conn.SharedID(ctx, req.Spec); err != nil {
+			return j, false, err
+		}
+	}
+	j, joined, err = c.create(ctx, id, req)
+	if joined && req.Key != "" && !sameArgs(j, req.Args) {
+		return job.Job{}, false, job.Errorf(job.CodeConflict, "the idempotency key %q belongs to %s, which has other arguments", req.Key, j).
+			WithHint("Use a new key for new work.")
+	}
+	return j, joined, err
+}
+
+// SubmitChild submits a step of parent, or returns it if it exists.
+func (c *Client) SubmitChild(ctx context.Context, parent job.Job, step string, spec job.Spec) (job.Job, error) {
+	spec.Parent, spec.Step, spec.Ancestors = parent.ID, step, parent.Above()
+	spec.Caller, spec.Profile, spec.Roots = parent.Caller, parent.Profile, parent.Roots
+	if err := spec.Validate(); err != nil {
+		return job.Job{}, err
+	}
+	j, _, err := c.create(ctx, job.ChildID(parent.ID, step), job.Request{Spec: spec})
+	return j, err
+}
+
+func (c *Client) create(ctx context.Context, id string, req job.Request) (j job.Job, existed bool, err error) {
+	if req.MaxUnfinished > 0 {
+		lock, _ := c.quota.LoadOrStore(req.Caller, new(sync.Mutex))
+		lock.(*sync.Mutex).Lock()
+		defer lock.(*sync.Mutex).Unlock()
+	}
+	refusal := c.mayAdd(ctx, req)
+	if big := len(req.Args) > job.MaxInlineBytes; refusal != nil || big {
+		// Finding the job costs nothing, even where making it would.
+		if j, err := c.Get(ctx, id); !job.HasCode(err, job.CodeNotFound) {
+			return j, err == nil, err
+		}
+		if refusal != nil {
+			return j, false, refusal
+		}
+		if req.ArgsBlob, err = c.conn.PutBlob(ctx, argsBlob(id, req.Args), "application/json", req.Args); err != nil {
+			return j, false, err
+		}
+		req.Args = nil
+	}
+	j, err = c.conn.Append(ctx, job.New(id, req.Spec, time.Now()))
+	if errors.Is(err, broker.ErrConflict) {
+		j, err = c.Get(ctx, id)
+		return j, err == nil, err
+	}
+	return j, false, err
+}
+
+func (c *Client) mayAdd(ctx context.Context, req job.Request) error {
+	if c.admit != nil {
+		if err := c.admit(); err != nil {
+			return err
+		}
+	}
+	if req.MaxUnfinished == 0 {
+		return nil
+	}
+	n, err := c.conn.Count(ctx, job.ListQuery{Filter: job.Filter{Caller: req.Caller, Unfinished: true}, Limit: req.MaxUnfinished})
+	if n >= req.MaxUnfinished {
+		return job.Errorf(job.CodeForbidden, "%s has reached its limit of %d unfinished jobs", req.Caller, req.MaxUnfinished).
+			WithHint("Wait for one to finish, or cancel one.")
+	}
+	return err
+}
+
+func argsBlob(id string, args []byte) string {
+	sum := sha256.Sum256(args)
+	return fmt.Sprintf("%s/args-%x", id, sum[:16])
+}
+
+func sameArgs(j job.Job, args []byte) bool {
+	if j.ArgsBlob != nil {
+		return j.ArgsBlob.Name == argsBlob(j.ID, args)
+	}
+	return bytes.Equal(j.Args, args)
+}

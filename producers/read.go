@@ -1,0 +1,91 @@
+package producers
+
+import (
+	"context"
+	"encoding/json"
+
+	"toolq/job"
+)
+
+// Get returns a job as it is now, with its latest progress.
+func (c *Client) Get(ctx context.Context, id string) (job.Job, error) {
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	j, err := c.conn.Get(ctx, id)
+	if err != nil {
+		return j, err
+	}
+	return c.withProgress(ctx, j)
+}
+
+func (c *Client) withProgress(ctx context.Context, j job.Job) (_ job.Job, err error) {
+	if j.Status != job.Running {
+		return j, nil
+	}
+	if j.Progress, err = c.conn.Progress(ctx, j.ID, j.LastRun().Number); err != nil || j.Asking() == nil {
+		return j, err
+	}
+	// A workflow passes its step's question on, but may not yet have heard of the answer.
+	q := j.Asking()
+	step, err := c.conn.Get(ctx, q.JobID)
+	if step.Question == nil || step.Question.ID != q.ID {
+		j.Progress.Question = nil
+	}
+	return j, err
+}
+
+// Args returns a job's arguments, however big.
+func (c *Client) Args(ctx context.Context, j job.Job) (json.RawMessage, error) {
+	return c.conn.Inline(ctx, j.Args, j.ArgsBlob)
+}
+
+// Result returns a job's result, however big.
+func (c *Client) Result(ctx context.Context, j job.Job) (json.RawMessage, error) {
+	return c.conn.Inline(ctx, j.Result, j.ResultBlob)
+}
+
+// Blob returns the bytes that a job refers to, such as a question's picture.
+func (c *Client) Blob(ctx context.Context, blob job.Blob) ([]byte, error) {
+	return c.conn.Blob(ctx, blob)
+}
+
+// List returns a page of jobs, newest first. It includes every job whose id
+// has been handed out.
+func (c *Client) List(ctx context.Context, q job.ListQuery) (job.List, error) {
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	list, err := c.conn.List(ctx, q)
+	for i := 0; err == nil && i < len(list.Jobs); i++ {
+		list.Jobs[i], err = c.withProgress(ctx, list.Jobs[i])
+	}
+	return list, err
+}
+
+// Log returns a page of a job's log.
+func (c *Client) Log(ctx context.Context, q job.LogQuery) (job.LogPage, error) {
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	return c.conn.Log(ctx, q)
+}
+
+// Counts returns the number of jobs in each pool and status.
+func (c *Client) Counts(ctx context.Context) (job.Counts, error) {
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	return c.conn.Counts(ctx)
+}
+
+// Workers returns the live workers.
+func (c *Client) Workers(ctx context.Context) ([]job.Worker, error) {
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	return c.conn.Workers(ctx)
+}
+
+// Stranded reports whether a job is pending and no running worker can take it.
+func (c *Client) Stranded(ctx context.Context, j job.Job) bool {
+	return j.Status == job.Pending && c.conn.Connected() && c.conn.NoTaker(ctx, j.Pool, j.Tool)
+}
+
+// Connected reports whether the broker can be reached just now.
+func (c *Client) Connected() bool { return c.conn.Connected() }

@@ -1,0 +1,57 @@
+package producers
+
+import (
+	"context"
+	"encoding/json"
+	"time"
+
+	"toolq/job"
+)
+
+// Cancel cancels a job and returns it as it then stands.
+//
+// A job that is pending or awaiting input is cancelled on return and never
+// starts again. A running job stays running, with CancelRequested set, until
+// its worker has stopped it; it may yet succeed first. A finished job comes
+// back unchanged.
+func (c *Client) Cancel(ctx context.Context, id string) (job.Job, error) {
+	j, err := c.change(ctx, id, func(j job.Job) (job.Job, error) { return j.Cancel(time.Now()) })
+	if job.HasCode(err, job.CodeConflict) {
+		err = nil
+	}
+	return j, err
+}
+
+// Answer answers a question and returns the job that asked it to the queue.
+// The first answer wins. The caller has checked it against q.Schema.
+func (c *Client) Answer(ctx context.Context, q job.Question, answer json.RawMessage) (job.Job, error) {
+	if len(answer) > job.MaxInlineBytes {
+		return job.Job{}, job.Errorf(job.CodeInvalid, "the answer takes %d bytes; the limit is %d", len(answer), job.MaxInlineBytes)
+	}
+	return c.change(ctx, q.JobID, func(j job.Job) (job.Job, error) { return j.Answer(q.ID, answer, time.Now()) })
+}
+
+func (c *Client) change(ctx context.Context, id string, transition func(job.Job) (job.Job, error)) (job.Job, error) {
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	j, err := c.conn.Get(ctx, id)
+	if err != nil {
+		return j, err
+	}
+	return c.conn.Update(ctx, j, transition)
+}
+
+// Retry returns the request that repeats a finished job under a new id. The
+// steps and rows that succeeded in a failed or cancelled job are not repeated.
+// Submitting the request twice joins the first retry while that is unfinished.
+func (c *Client) Retry(ctx context.Context, j job.Job) (job.Request, error) {
+	if !j.Status.Final() {
+		return job.Request{}, job.Errorf(job.CodeConflict, "%s is still %s", j, j.Status).WithHint("Wait for it or cancel it first.")
+	}
+	req := job.Request{Spec: j.Spec, Join: true}
+	req.RetryOf, req.ArgsBlob = j.ID, nil
+	req.Parent, req.Step, req.Ancestors = "", "", nil
+	var err error
+	req.Args, err = c.Args(ctx, j)
+	return req, err
+}

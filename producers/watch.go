@@ -1,0 +1,163 @@
+package producers
+
+import (
+	"cmp"
+	"context"
+	"reflect"
+	"sync"
+	"time"
+
+	"toolq/broker"
+	"toolq/job"
+)
+
+// recheckInterval is how soon a watcher finds news that it missed.
+const recheckInterval = 3 * time.Second
+
+// Wait returns a job once it is final. See [Client.Watch].
+func (c *Client) Wait(ctx context.Context, id string) (job.Job, error) {
+	return c.Watch(ctx, id, func(job.Job) bool { return true })
+}
+
+// Watch calls see with a job as it is now, and again whenever it or its
+// progress changes, until it is final or see returns false. A slow see skips
+// states, but never goes back. Watch outlasts a restart of the broker. When ctx
+// ends it returns the last state that it saw, with the context's error.
+func (c *Client) Watch(ctx context.Context, id string, see func(job.Job) bool) (job.Job, error) {
+	if !job.ValidName(id) {
+		return job.Job{}, job.NotFound(id)
+	}
+	w := &watch{changed: make(chan struct{}, 1)}
+	stopRecords, err := c.conn.OnJob(id, func(e broker.Event) {
+		if j, err := e.Job(); err == nil {
+			w.record(j)
+		}
+	})
+	if err != nil {
+		return job.Job{}, err
+	}
+	defer stopRecords()
+	stopProgress, err := c.conn.OnProgress(id, w.progress)
+	if err != nil {
+		return job.Job{}, err
+	}
+	defer stopProgress()
+
+	recheck := time.NewTicker(recheckInterval)
+	defer recheck.Stop()
+	var seen job.Job
+	var link context.Context
+	for read := true; ; {
+		if read {
+			link = c.conn.Link()
+			if err := c.read(ctx, id, w); err != nil {
+				return seen, cmp.Or(ctx.Err(), err)
+			}
+		}
+		if j := w.current(); j.Seq != seen.Seq || !reflect.DeepEqual(j.Progress, seen.Progress) {
+			if seen = j; !see(j) || j.Status.Final() {
+				return j, nil
+			}
+		}
+		select {
+		case <-w.changed:
+			read = false
+		case <-recheck.C:
+			read = true
+		case <-link.Done():
+			read = true
+		case <-ctx.Done():
+			return seen, ctx.Err()
+		}
+	}
+}
+
+// read gives a watch the stored state, waiting for the broker if need be.
+func (c *Client) read(ctx context.Context, id string, w *watch) error {
+	heard := w.heard()
+	j, err := c.conn.Get(ctx, id)
+	if err == nil {
+		j, err = c.withProgress(ctx, j)
+	}
+	if err != nil {
+		return err
+	}
+	w.record(j)
+	if j.Status == job.Running && j.Progress != nil {
+		w.storedProgress(heard, j.LastRun().Number, j.Progress)
+	}
+	return nil
+}
+
+// A watch merges the news of one job, which arrives in no fixed order.
+type watch struct {
+	changed chan struct{}
+
+	mu  sync.Mutex
+	job job.Job
+	// latest is the progress of run, and updates counts the live ones.
+	latest  *job.Progress
+	run     int
+	updates int
+}
+
+func (w *watch) record(j job.Job) {
+	w.edit(func() {
+		if j.Seq > w.job.Seq {
+			w.job = j
+		}
+	})
+}
+
+func (w *watch) progress(run int, p job.Progress) {
+	w.edit(func() {
+		if run >= w.run {
+			w.latest, w.run, w.updates = &p, run, w.updates+1
+		}
+	})
+}
+
+// storedProgress applies progress that was read, unless a live one overtook it.
+func (w *watch) storedProgress(heard, run int, p *job.Progress) {
+	w.edit(func() {
+		if w.updates == heard {
+			w.latest, w.run = p, run
+		}
+	})
+}
+
+func (w *watch) edit(change func()) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	change()
+	select {
+	case w.changed <- struct{}{}:
+	default:
+	}
+}
+
+func (w *watch) heard() int {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.updates
+}
+
+func (w *watch) current() job.Job {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	j := w.job
+	if j.Status == job.Running && j.LastRun().Number == w.run {
+		j.Progress = w.latest
+	}
+	return j
+}
+
+// WatchAll calls see with each record of any job that is stored from now on,
+// until stop is called. Records stored while the broker is out of reach are missed.
+func (c *Client) WatchAll(see func(job.Job)) (stop func(), err error) {
+	return c.conn.OnPool("*", func(e broker.Event) {
+		if j, err := e.Job(); err == nil {
+			see(j)
+		}
+	})
+}

@@ -1,0 +1,156 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	bolt "go.etcd.io/bbolt"
+
+	"toolq/broker"
+	"toolq/job"
+)
+
+// Bounds of a page of jobs. It must fit in one NATS message.
+const (
+	maxListJobs  = 1000
+	maxListBytes = 512 << 10
+)
+
+func (s *Store) foldRecords(tx *bolt.Tx, entries []broker.Entry) error {
+	t, err := openTable(tx)
+	if err != nil {
+		return err
+	}
+	// Records are whole, so only each job's last one counts.
+	last := make(map[string]int, len(entries))
+	for i, entry := range entries {
+		last[entry.JobID] = i
+	}
+	for i, entry := range entries {
+		if last[entry.JobID] != i {
+			continue
+		}
+		record, err := job.Decode(entry.Data)
+		if errors.Is(err, job.ErrNewerFormat) {
+			return err // going on would lose the job for the release that can read it
+		}
+		if err != nil {
+			s.cfg.Logger.Warn("skipping a message that is no job record", "seq", entry.Seq, "error", err)
+			continue
+		}
+		if err := t.put(record.Job, entry.Data); err != nil {
+			return err
+		}
+	}
+	return t.saveCounts()
+}
+
+// A table is the jobs, their index and their counts, within one transaction.
+// Jobs are stored in the order of their creation, so writes land side by side.
+type table struct {
+	jobs, index, meta *bolt.Bucket
+	counts            job.Counts
+}
+
+func openTable(tx *bolt.Tx) (*table, error) {
+	t := &table{jobs: tx.Bucket(bucketJobs), index: tx.Bucket(bucketIndex), meta: tx.Bucket(bucketMeta), counts: job.Counts{}}
+	t.jobs.FillPercent = 0.9
+	return t, getJSON(t.meta, keyCounts, &t.counts)
+}
+
+func (t *table) saveCounts() error { return putJSON(t.meta, keyCounts, t.counts) }
+
+func (t *table) get(cursor []byte) (job.Job, error) {
+	record, err := job.Decode(t.jobs.Get(cursor))
+	if err != nil {
+		return job.Job{}, fmt.Errorf("reading %s from the store: %w", cursor, err)
+	}
+	return record.Job, nil
+}
+
+func (t *table) put(j job.Job, record []byte) error {
+	if err := t.remove([]byte(j.Cursor())); err != nil {
+		return err
+	}
+	for _, key := range indexKeys(j) {
+		if err := t.index.Put(key, nil); err != nil {
+			return err
+		}
+	}
+	if t.counts[j.Pool] == nil {
+		t.counts[j.Pool] = map[job.Status]int{}
+	}
+	t.counts[j.Pool][j.Status]++
+	return t.jobs.Put([]byte(j.Cursor()), record)
+}
+
+func (t *table) remove(cursor []byte) error {
+	if t.jobs.Get(cursor) == nil {
+		return nil
+	}
+	j, err := t.get(cursor)
+	if err != nil {
+		return err
+	}
+	for _, key := range indexKeys(j) {
+		if err := t.index.Delete(key); err != nil {
+			return err
+		}
+	}
+	t.counts[j.Pool][j.Status]--
+	return t.jobs.Delete(cursor)
+}
+
+func (s *Store) viewTable(ctx context.Context, read func(*table) error) error {
+	return s.records.view(ctx, func(tx *bolt.Tx) error {
+		t, err := openTable(tx)
+		if err != nil {
+			return err
+		}
+		return read(t)
+	})
+}
+
+// List returns a page of jobs, newest first.
+func (s *Store) List(ctx context.Context, q job.ListQuery) (list job.List, err error) {
+	limit := min(max(1, q.Limit), maxListJobs)
+	err = s.viewTable(ctx, func(t *table) error {
+		var size int
+		for cursor := range t.matches(q.Filter, q.Cursor) {
+			size += len(t.jobs.Get(cursor))
+			if list.More = len(list.Jobs) == limit || len(list.Jobs) > 0 && size > maxListBytes; list.More {
+				break
+			}
+			j, err := t.get(cursor)
+			if err != nil {
+				return err
+			}
+			list.Jobs = append(list.Jobs, j)
+		}
+		return nil
+	})
+	return list, err
+}
+
+// Count returns how many jobs match, but stops counting at the query's limit.
+func (s *Store) Count(ctx context.Context, q job.ListQuery) (n int, err error) {
+	err = s.viewTable(ctx, func(t *table) error {
+		for range t.matches(q.Filter, q.Cursor) {
+			if n++; n == q.Limit {
+				break
+			}
+		}
+		return nil
+	})
+	return n, err
+}
+
+// Counts returns the number of jobs in each pool and status.
+func (s *Store) Counts(ctx context.Context) (counts job.Counts, err error) {
+	err = s.viewTable(ctx, func(t *table) error {
+		counts = t.counts
+		return nil
+	})
+	return counts, err
+}

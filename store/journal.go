@@ -1,0 +1,126 @@
+package store
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	bolt "go.etcd.io/bbolt"
+
+	"toolq/job"
+)
+
+var bucketRuns = []byte("runs")
+
+const journalSuffix = ".db"
+
+// Journal is a worker's note of the runs that it holds. The worker keeps the
+// file locked, so one that can be opened proves that its worker is dead, and
+// tells the next worker on the machine what to take over.
+//
+// It is not synced. It survives any crash of the process; after one of the
+// machine no command is left to take over, and the lease recovers the jobs.
+type Journal struct {
+	// Worker is the id of the worker that writes, or wrote, the journal.
+	Worker string
+
+	db   *bolt.DB
+	path string
+}
+
+// JournalEntry is one run that a worker holds or is about to claim.
+type JournalEntry struct {
+	JobID string `json:"job_id"`
+	Run   int    `json:"run"`
+	// Command says that the run has a process, which may outlive the worker.
+	Command bool `json:"command,omitempty"`
+	// Resumable says that starting over costs the job no attempt.
+	Resumable bool `json:"resumable,omitempty"`
+	// Outcome is set if the run has ended but the broker has not heard of it.
+	Outcome *job.Outcome `json:"outcome,omitempty"`
+}
+
+func (e JournalEntry) key() []byte { return fmt.Appendf(nil, "%s %d", e.JobID, e.Run) }
+
+// CreateJournal starts the journal of a new worker.
+func CreateJournal(dir, worker string) (*Journal, error) {
+	// It gets its real name only once it is locked, lest it look abandoned.
+	fresh := filepath.Join(dir, worker+".new")
+	db, err := openFile(fresh, bolt.Options{NoSync: true, NoGrowSync: true}, bucketRuns)
+	if err != nil {
+		return nil, err
+	}
+	j := &Journal{Worker: worker, db: db, path: filepath.Join(dir, worker+journalSuffix)}
+	if err := os.Rename(fresh, j.path); err != nil {
+		return nil, errors.Join(err, db.Close())
+	}
+	return j, nil
+}
+
+// AbandonedJournals opens the journals in dir whose workers are dead. The
+// caller must close them. Damaged ones are deleted, and named in the error.
+func AbandonedJournals(dir string) (journals []*Journal, err error) {
+	entries, err := os.ReadDir(dir)
+	for _, entry := range entries {
+		worker, ok := strings.CutSuffix(entry.Name(), journalSuffix)
+		if !ok {
+			continue
+		}
+		path := filepath.Join(dir, entry.Name())
+		db, openErr := openFile(path, bolt.Options{NoSync: true, NoGrowSync: true, OpenFile: openExisting}, bucketRuns)
+		switch {
+		case openErr == nil:
+			journals = append(journals, &Journal{Worker: worker, db: db, path: path})
+		case errors.Is(openErr, errDamaged):
+			err = errors.Join(err, openErr, os.Remove(path))
+		case !errors.Is(openErr, ErrBusy) && !errors.Is(openErr, fs.ErrNotExist):
+			err = errors.Join(err, openErr)
+		}
+	}
+	return journals, err
+}
+
+func openExisting(path string, flag int, mode os.FileMode) (*os.File, error) {
+	return os.OpenFile(path, flag&^os.O_CREATE, mode)
+}
+
+// Put adds or replaces an entry.
+func (j *Journal) Put(e JournalEntry) error {
+	return j.db.Update(func(tx *bolt.Tx) error { return putJSON(tx.Bucket(bucketRuns), e.key(), e) })
+}
+
+// Delete removes an entry.
+func (j *Journal) Delete(e JournalEntry) error {
+	return j.db.Update(func(tx *bolt.Tx) error { return tx.Bucket(bucketRuns).Delete(e.key()) })
+}
+
+// Entries returns all entries.
+func (j *Journal) Entries() (entries []JournalEntry, err error) {
+	defer func() {
+		if r := recover(); r != nil {
+			entries, err = nil, fmt.Errorf("%s: %w: %v", j.path, errDamaged, r)
+		}
+	}()
+	err = j.db.View(func(tx *bolt.Tx) error {
+		return tx.Bucket(bucketRuns).ForEach(func(_, value []byte) error {
+			entries = append(entries, JournalEntry{})
+			return json.Unmarshal(value, &entries[len(entries)-1])
+		})
+	})
+	return entries, err
+}
+
+// Close unlocks the journal, and deletes it if nothing in it is left to take over.
+func (j *Journal) Close() error {
+	var err error
+	if entries, _ := j.Entries(); len(entries) == 0 { // an unreadable one is of no use either
+		if err = os.Remove(j.path); errors.Is(err, fs.ErrNotExist) {
+			err = nil
+		}
+	}
+	return errors.Join(err, j.db.Close())
+}

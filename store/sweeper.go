@@ -1,0 +1,175 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"strings"
+	"time"
+
+	bolt "go.etcd.io/bbolt"
+
+	"toolq/job"
+)
+
+const (
+	sweepInterval = time.Second
+	sweepBatch    = 200
+)
+
+// sweep does what no worker is there to do. The index only suggests jobs: each
+// change is decided from the job's last record, and fenced, so that several
+// stores can sweep at once.
+func (s *Store) sweep(ctx context.Context) {
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(sweepInterval):
+		}
+		err := errors.Join(s.expireQuestions(ctx), s.cancelOrphans(ctx), s.purgeOld(ctx))
+		if err != nil && ctx.Err() == nil {
+			s.cfg.Logger.Warn("sweeping", "error", err)
+		}
+	}
+}
+
+// A listing is a job as one of the sweeper's terms has it.
+type listing struct{ by, cursor string }
+
+func (l listing) id() string { return l.cursor[strings.LastIndexByte(l.cursor, '.')+1:] }
+
+// listed returns up to limit jobs under a term whose sort value lies in [from, until).
+func (s *Store) listed(name, from, until string, limit int) (found []listing, err error) {
+	err = s.db.View(func(tx *bolt.Tx) error {
+		for by, cursor := range (&table{index: tx.Bucket(bucketIndex)}).inOrder(name, from) {
+			if by >= until || len(found) == limit {
+				break
+			}
+			found = append(found, listing{by, cursor})
+		}
+		return nil
+	})
+	return found, err
+}
+
+// changeAll applies a transition to each job that still allows it.
+func (s *Store) changeAll(ctx context.Context, jobs []listing, transition func(job.Job, time.Time) (job.Job, error)) error {
+	for _, l := range jobs {
+		j, err := s.conn.Get(ctx, l.id())
+		if err == nil {
+			_, err = s.conn.Update(ctx, j, func(j job.Job) (job.Job, error) { return transition(j, time.Now()) })
+		}
+		if err != nil && !job.HasCode(err, job.CodeConflict) && !job.HasCode(err, job.CodeNotFound) {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s *Store) expireQuestions(ctx context.Context) error {
+	due, err := s.listed(termExpires, "", sortable(time.Now()), sweepBatch)
+	if err != nil {
+		return err
+	}
+	return s.changeAll(ctx, due, job.Job.Expire)
+}
+
+// cancelOrphans cancels the unfinished children of jobs that have ended. A
+// parent sees to that itself unless it ends while no worker holds it.
+func (s *Store) cancelOrphans(ctx context.Context) error {
+	// '!' sorts just after the space that ends a parent's id, and '~' after any id.
+	for from := ""; ; {
+		next, err := s.listed(termOpenChild, from, "~", 1)
+		if len(next) == 0 {
+			return err
+		}
+		parent := next[0].by
+		from = parent + "!"
+		if ended, err := s.hasEnded(ctx, parent); err != nil {
+			return err
+		} else if !ended {
+			continue
+		}
+		children, err := s.listed(termOpenChild, parent, from, -1)
+		if err != nil {
+			return err
+		}
+		if err := s.changeAll(ctx, children, job.Job.Cancel); err != nil {
+			return err
+		}
+	}
+}
+
+func (s *Store) hasEnded(ctx context.Context, id string) (bool, error) {
+	j, err := s.conn.Get(ctx, id)
+	if job.HasCode(err, job.CodeNotFound) {
+		return true, nil
+	}
+	return j.Status.Final(), err
+}
+
+// purgeOld deletes the jobs whose retention has ended: first from the broker,
+// then from the file, so that a crash in between leaves nothing behind.
+func (s *Store) purgeOld(ctx context.Context) error {
+	cutoff := sortable(time.Now().Add(-s.cfg.Retention))
+	for from := ""; ; {
+		due, err := s.listed(termEnded, from, cutoff, sweepBatch)
+		if len(due) == 0 {
+			return err
+		}
+		// Jobs that must stay are stepped over until the next sweep.
+		from = due[len(due)-1].by + " " + due[len(due)-1].cursor + "!"
+		gone := map[listing]bool{}
+		for _, l := range due {
+			if err := s.purge(ctx, l, gone); err != nil {
+				return err
+			}
+		}
+		if err := s.forget(gone); err != nil {
+			return err
+		}
+	}
+}
+
+// purge deletes one job from the broker and notes it in gone, with whether its
+// log goes too. A child stays for as long as its parent may need its result.
+func (s *Store) purge(ctx context.Context, l listing, gone map[listing]bool) error {
+	j, err := s.conn.Get(ctx, l.id())
+	switch {
+	case job.HasCode(err, job.CodeNotFound):
+		gone[l] = true
+		return nil
+	case err != nil:
+		return err
+	case j.Cursor() != l.cursor: // another store purged it, and its key has made a new job
+		gone[l] = false
+		return nil
+	case j.Parent != "":
+		if ended, err := s.hasEnded(ctx, j.Parent); !ended {
+			return err
+		}
+	}
+	gone[l] = true
+	return s.conn.Purge(ctx, j)
+}
+
+func (s *Store) forget(gone map[listing]bool) error {
+	if len(gone) == 0 {
+		return nil
+	}
+	return s.db.Update(func(tx *bolt.Tx) error {
+		t, err := openTable(tx)
+		if err != nil {
+			return err
+		}
+		for l, withLog := range gone {
+			if err = t.remove([]byte(l.cursor)); err == nil && withLog {
+				err = deleteLog(tx, l.id())
+			}
+			if err != nil {
+				return err
+			}
+		}
+		return t.saveCounts()
+	})
+}
