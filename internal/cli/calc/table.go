@@ -1,0 +1,93 @@
+package calc
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"toolq/internal/table"
+	"toolq/job"
+	"toolq/toolsets"
+	"toolq/toolsets/clincalc/rule"
+)
+
+// scoreTable runs the calculator on each row of --csv. A bad row is reported
+// and kept in the output, and makes the command fail once all rows are done.
+func (o *options) scoreTable(cmd *cobra.Command, c *rule.Calculator) error {
+	if !c.Available() {
+		return job.Errorf(job.CodeInvalid, "%s is unavailable: %s", c.Name, c.Licence.Note).
+			WithHint("`toolq calc %s` says what to use instead.", c.Name)
+	}
+	if o.csv == standardInput && o.input == standardInput {
+		return job.Errorf(job.CodeInvalid, "--csv and --input cannot both read standard input")
+	}
+	shared, err := o.readInput(cmd, c)
+	if err != nil {
+		return err
+	}
+	file, err := open(cmd, "--csv", o.csv)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	rows, err := newPatients(file, c, shared)
+	if err != nil {
+		return err
+	}
+	if unused := unusedColumns(rows.reader, c); unused != "" {
+		cmd.PrintErrf("Not inputs of %s, so only copied: %s\n", c.Name, unused)
+	}
+	var out report = newJSONReport(cmd.OutOrStdout(), rows.reader.Columns())
+	if !o.json {
+		if out, err = newCSVReport(cmd.OutOrStdout(), c.Name, rows.reader.Columns()); err != nil {
+			return err
+		}
+	}
+	err = scoreRows(cmd, rows, out)
+	return errors.Join(out.flush(), err)
+}
+
+func scoreRows(cmd *cobra.Command, rows *patients, out report) error {
+	var total, bad int
+	for row, err := range rows.reader.Rows() {
+		if err != nil {
+			return err
+		}
+		total++
+		result, fault := rows.score(row)
+		if fault != nil {
+			bad++
+			cmd.PrintErrf("line %d: %v\n", row.Line, fault)
+		}
+		if err := out.add(row, result, fault); err != nil {
+			return err
+		}
+	}
+	switch {
+	case total == 0:
+		return job.Errorf(job.CodeInvalid, "the table has a header but no rows")
+	case bad > 0:
+		return job.Errorf(job.CodeInvalid, "%d of %d rows could not be scored", bad, total).
+			WithHint("Every row is in the output, with its result or its error.")
+	}
+	return nil
+}
+
+// unusedColumns names the columns that no input reads. A misspelt optional
+// input would otherwise change every result without a word.
+func unusedColumns(r *table.Reader, c *rule.Calculator) string {
+	var absent, unused []string
+	for _, name := range columnNames(c) {
+		if !r.Has(name) {
+			absent = append(absent, name)
+		}
+	}
+	for _, column := range r.Columns() {
+		if column.Name == "" && column.Title != "" {
+			unused = append(unused, fmt.Sprintf("%q%s", job.Clip(column.Title, 60), toolsets.Suggest(column.Title, absent)))
+		}
+	}
+	return strings.Join(unused, ", ")
+}

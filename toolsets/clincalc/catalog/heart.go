@@ -1,0 +1,36 @@
+package catalog
+
+import "toolq/toolsets/clincalc/rule"
+
+var _ = register(heart)
+
+func heart() rule.Calculator {
+	return rule.Calculator{
+		Name:    "heart",
+		Title:   "HEART score",
+		Purpose: "Six-week risk of a major cardiac event in emergency patients with chest pain.",
+		Unit:    "out of 10",
+		Tags:    []string{"cardiology", "emergency", "risk"},
+		Sources: []string{"Six AJ, Backus BE, Kelder JC. Neth Heart J 16(6):191-196 (2008), doi:10.1007/BF03086144"},
+		Licence: rule.Published(),
+		Inputs: []rule.Input{
+			rule.Choice("history", "For acute coronary syndrome", "slightly_suspicious", "moderately_suspicious", "highly_suspicious").Worth(0, 1, 2),
+			rule.Choice("ecg", "", "normal", "non_specific_repolarisation", "significant_st_deviation").Worth(0, 1, 2),
+			age(18, 120).Scored(rule.Points(0).From(45, 1).From(65, 2)),
+			rule.Choice("risk_factors", "Of hypertension, high cholesterol, diabetes, obesity, smoking, family history",
+				"none", "one_or_two", "three_or_more_or_atherosclerosis").Worth(0, 1, 2),
+			rule.Choice("troponin", "Against the upper limit of normal", "normal", "one_to_three_times", "over_three_times").Worth(0, 1, 2),
+		},
+		Rule: func(s *rule.Sheet) any {
+			score := s.Total(s.Itemise())
+			s.Classify("risk_band", score,
+				rule.UpTo(3, "low", "Low risk: early discharge may be suitable."),
+				rule.UpTo(6, "moderate", "Moderate risk: observe and investigate."),
+				rule.Otherwise("high", "High risk: consider early invasive management."))
+			if s.Points("troponin") > 0 {
+				s.Say("A raised troponin needs assessment whatever the total.")
+			}
+			return score
+		},
+	}
+}

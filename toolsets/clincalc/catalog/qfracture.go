@@ -1,0 +1,53 @@
+package catalog
+
+import "toolq/toolsets/clincalc/rule"
+
+var _ = register(qFracture)
+
+func qFracture() rule.Calculator {
+	return rule.Calculator{
+		Name:    "qfracture",
+		Title:   "QFracture",
+		Purpose: "Ten-year risk of major osteoporotic fracture and of hip fracture, for UK adults.",
+		Unit:    "%",
+		Tags:    []string{"primary-care", "endocrinology", "risk"},
+		Sources: []string{"Hippisley-Cox J, Coupland C. BMJ 344:e3427 (2012), doi:10.1136/bmj.e3427"},
+		Licence: qfractureLicence(),
+		Inputs: []rule.Input{
+			age(30, 100),
+			sex(),
+			ethnicity(),
+			smoking(),
+			rule.Choice("alcohol", "Units a day: trivial under 1, light 1-2, medium 3-6, heavy 7-9, very_heavy over 9",
+				"none", "trivial", "light", "medium", "heavy", "very_heavy"),
+			height().Positive(),
+			weight().Positive(),
+			rule.Flag("type1_diabetes", ""),
+			rule.Flag("type2_diabetes", ""),
+			rule.Flag("parental_osteoporosis", "Or a parent's hip fracture"),
+			rule.Flag("care_home", "Lives in one"),
+			rule.Flag("previous_fracture", "Of wrist, spine, hip or shoulder"),
+			rule.Flag("history_of_falls", ""),
+			rule.Flag("dementia", ""),
+			rule.Flag("any_cancer", ""),
+			rule.Flag("asthma_or_copd", ""),
+			rule.Flag("cardiovascular_disease", "MI, angina, stroke or TIA"),
+			rule.Flag("liver_disease", "Chronic"),
+			rule.Flag("renal_disease", "Chronic, stage 4 or 5"),
+			rule.Flag("parkinsons", ""),
+			rule.Flag("rheumatoid_or_sle", ""),
+			rule.Flag("malabsorption", "Such as coeliac or inflammatory bowel disease"),
+			rule.Flag("endocrine_problems", "Thyrotoxicosis, hyperparathyroidism or Cushing's"),
+			rule.Flag("epilepsy_or_anticonvulsants", ""),
+			rule.Flag("antidepressant", "Taking one"),
+			rule.Flag("corticosteroids", "Regular tablets"),
+			rule.Flag("hrt", "Oestrogen-only HRT"),
+		},
+		Rule: func(s *rule.Sheet) any {
+			v := clinRiskVariables(s)
+			hip := s.ShowRounded("hip_fracture_percent", bySex(s, &hipFractureMale, &hipFractureFemale).percent(s, v), 1)
+			s.Sayf("This is the ten-year risk of a hip, wrist, shoulder or spine fracture; that of hip fracture alone is %v%%.", hip)
+			return s.ShowRounded("osteoporotic_fracture_percent", bySex(s, &majorFractureMale, &majorFractureFemale).percent(s, v), 1)
+		},
+	}
+}

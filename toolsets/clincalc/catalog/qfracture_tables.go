@@ -1,0 +1,225 @@
+// Copyright 2012 ClinRisk Ltd.
+// SPDX-License-Identifier: LGPL-3.0-or-later
+//
+// The numbers in this file are those of ClinRisk's release of QFracture-2012, set
+// out as Go tables. Unlike the rest of toolq they are under the GNU Lesser
+// General Public License, version 3 or later, and come with no warranty: see
+// NOTICE and licenses/. The disclaimer must stay with every score.
+
+package catalog
+
+import "toolq/toolsets/clincalc/rule"
+
+func qfractureLicence() rule.Licence {
+	return rule.Licence{
+		Status: rule.LGPL,
+		Note:   "The coefficients are free software, and the disclaimer must be shown with every score. QFracture is a registered trade mark.",
+		URL:    "https://qfracture.org/src.php",
+		Disclaimer: "QFracture-2012 is copyright 2012 ClinRisk Ltd., under LGPL-3.0-or-later. ClinRisk's disclaimer: " +
+			"The initial version of this file, to be found at http://svn.clinrisk.co.uk/qfracture, faithfully " +
+			"implements QFracture-2012. We have released this code under the GNU Lesser General Public License to" +
+			" enable others to implement the algorithm faithfully. However, the nature of the GNU Lesser General " +
+			"Public License is such that we cannot prevent, for example, someone altering the coefficients. We " +
+			"stress, therefore, that it is the responsibility of the end user to check that the source that they " +
+			"receive produces the same results as the original code posted at " +
+			"http://svn.clinrisk.co.uk/qfracture. Inaccurate implementations of risk scores can lead to wrong " +
+			"patients being given the wrong treatment.",
+	}
+}
+
+var majorFractureFemale = coxModel{
+	survival: 0.98337709903717,
+	transforms: []transform{
+		{name: "age1", from: "age", divisor: 10, power: 2, centre: 26.453824996948242},
+		{name: "age2", from: "age", divisor: 10, power: 3, centre: 136.06069946289062},
+		{name: "bmi1", from: "bmi", divisor: 10, power: -1, centre: 0.385703802108765},
+	},
+	terms: []term{
+		{0.00024149452649962038, "alcohol=trivial"},
+		{0.053197161451047074, "alcohol=light"},
+		{0.16242893729273014, "alcohol=medium"},
+		{0.47782232316662326, "alcohol=heavy"},
+		{0.6270597140515218, "alcohol=very_heavy"},
+		{-0.2875917367450486, "ethnicity=indian"},
+		{-0.7824524516248327, "ethnicity=pakistani"},
+		{-0.8172794063622931, "ethnicity=bangladeshi"},
+		{-0.5861737865251788, "ethnicity=other_asian"},
+		{-1.493535659132742, "ethnicity=black_caribbean"},
+		{-0.7355039455837261, "ethnicity=black_african"},
+		{-0.49009515232999323, "ethnicity=chinese"},
+		{-0.4546040850271731, "ethnicity=other_ethnic_group"},
+		{0.037193887665249746, "smoking=ex_smoker"},
+		{0.09515254141501926, "smoking=light_smoker"},
+		{0.12217402427109753, "smoking=moderate_smoker"},
+		{0.16114126684685132, "smoking=heavy_smoker"},
+		{0.14379954807301945, "age1"},
+		{-0.009324971941966975, "age2"},
+		{2.9094622051197, "bmi1"},
+		{0.3175542392827513, "antidepressant"},
+		{0.2384763167407743, "any_cancer"},
+		{0.23890603458731674, "asthma_or_copd"},
+		{0.19263836370366372, "corticosteroids"},
+		{0.19142789818093853, "cardiovascular_disease"},
+		{0.6757597945847583, "dementia"},
+		{0.2105749527624363, "endocrine_problems"},
+		{0.42972406307897126, "epilepsy_or_anticonvulsants"},
+		{0.45050182307809483, "history_of_falls"},
+		{0.08048364686891803, "previous_fracture"},
+		{-0.15861453987663476, "hrt"},
+		{0.6391726322367495, "liver_disease"},
+		{0.15478516208976523, "malabsorption"},
+		{0.4958354577680106, "parkinsons"},
+		{0.28887010634031046, "rheumatoid_or_sle"},
+		{0.23905624285599686, "renal_disease"},
+		{0.6523717632491761, "type1_diabetes"},
+		{0.2355143698342233, "type2_diabetes"},
+		{0.5517999076133333, "parental_osteoporosis"},
+	},
+}
+
+var majorFractureMale = coxModel{
+	survival: 0.994551837444305,
+	transforms: []transform{
+		{name: "age1", from: "age", divisor: 10, power: 0.5, centre: 2.213409662246704},
+		{name: "age2", from: "age", divisor: 10, power: 1, centre: 4.899182319641113},
+		{name: "bmi1", from: "bmi", divisor: 10, power: -1, centre: 0.376987010240555},
+		{name: "bmi2", from: "bmi", divisor: 10, power: -0.5, centre: 0.613992691040039},
+	},
+	terms: []term{
+		{-0.0753424993511384, "alcohol=trivial"},
+		{0.0035640920160520625, "alcohol=light"},
+		{0.11071809294679587, "alcohol=medium"},
+		{0.2772772729818878, "alcohol=heavy"},
+		{0.7629384134280496, "alcohol=very_heavy"},
+		{-0.25782479851902956, "ethnicity=indian"},
+		{-0.2739691601862619, "ethnicity=pakistani"},
+		{-1.2488100943578264, "ethnicity=bangladeshi"},
+		{-0.4478136903122283, "ethnicity=other_asian"},
+		{-0.9569833717832931, "ethnicity=black_caribbean"},
+		{-0.6454670770263975, "ethnicity=black_african"},
+		{-0.2441668713268753, "ethnicity=chinese"},
+		{-0.5585671879728932, "ethnicity=other_ethnic_group"},
+		{-0.000803951352001642, "smoking=ex_smoker"},
+		{0.1560272763218023, "smoking=light_smoker"},
+		{0.25117409813223207, "smoking=moderate_smoker"},
+		{0.27967401140088227, "smoking=heavy_smoker"},
+		{-9.001059005607082, "age1"},
+		{2.4013416577413533, "age2"},
+		{18.178986548463467, "bmi1"},
+		{-18.91647404660355, "bmi2"},
+		{0.46871937557887416, "antidepressant"},
+		{0.45075005338651963, "any_cancer"},
+		{0.28866933110119714, "asthma_or_copd"},
+		{0.4624017599741131, "care_home"},
+		{0.2959070482702296, "corticosteroids"},
+		{0.2342575101174369, "cardiovascular_disease"},
+		{0.6410107589079159, "dementia"},
+		{0.7821394592420208, "epilepsy_or_anticonvulsants"},
+		{0.5427801687901476, "history_of_falls"},
+		{0.30376483170944424, "previous_fracture"},
+		{0.9492983471493212, "liver_disease"},
+		{0.21980433977230238, "malabsorption"},
+		{0.8971315042849318, "parkinsons"},
+		{0.4403191212798893, "rheumatoid_or_sle"},
+		{0.45650294178223877, "renal_disease"},
+		{0.8447272010743575, "type1_diabetes"},
+		{0.22193850259057335, "type2_diabetes"},
+		{1.6999403855072708, "parental_osteoporosis"},
+	},
+}
+
+var hipFractureFemale = coxModel{
+	survival: 0.998187243938446,
+	transforms: []transform{
+		{name: "age1", from: "age", divisor: 10, power: 2, centre: 26.304763793945312},
+		{name: "age2", from: "age", divisor: 10, power: 3, centre: 134.91232299804688},
+		{name: "bmi1", from: "bmi", divisor: 10, power: -2, centre: 0.148731395602226},
+	},
+	terms: []term{
+		{-0.12864466423269266, "alcohol=trivial"},
+		{-0.0997737785682041, "alcohol=light"},
+		{0.05426498883980083, "alcohol=medium"},
+		{0.44315431525126336, "alcohol=heavy"},
+		{0.6633035785016026, "alcohol=very_heavy"},
+		{-0.5145680493118204, "ethnicity=indian"},
+		{-0.7809041138976792, "ethnicity=pakistani"},
+		{-0.5845922612624047, "ethnicity=bangladeshi"},
+		{-0.541844392651214, "ethnicity=other_asian"},
+		{-1.3017049081958438, "ethnicity=black_caribbean"},
+		{-2.3170037513024733, "ethnicity=black_african"},
+		{-1.040625954346968, "ethnicity=chinese"},
+		{-0.708792175836363, "ethnicity=other_ethnic_group"},
+		{0.07949654803336051, "smoking=ex_smoker"},
+		{0.2835141126936128, "smoking=light_smoker"},
+		{0.31214583837255394, "smoking=moderate_smoker"},
+		{0.4798404329218986, "smoking=heavy_smoker"},
+		{0.27076900968784867, "age1"},
+		{-0.01789112376517647, "age2"},
+		{5.782932018516667, "bmi1"},
+		{0.3327369489309151, "antidepressant"},
+		{0.26852853384132674, "any_cancer"},
+		{0.210987804244881, "asthma_or_copd"},
+		{0.17006001723244188, "corticosteroids"},
+		{0.20233183264703225, "cardiovascular_disease"},
+		{0.9427384234437306, "dementia"},
+		{0.2873219609276544, "endocrine_problems"},
+		{0.4800826666037592, "epilepsy_or_anticonvulsants"},
+		{0.43410319832228694, "history_of_falls"},
+		{0.5498089896441454, "previous_fracture"},
+		{-0.27178382457259803, "hrt"},
+		{0.6449388096998517, "liver_disease"},
+		{0.7086700991849172, "parkinsons"},
+		{0.5226829686337492, "rheumatoid_or_sle"},
+		{0.41218830901395775, "renal_disease"},
+		{1.5320881578751737, "type1_diabetes"},
+		{0.4487045379402457, "type2_diabetes"},
+	},
+}
+
+var hipFractureMale = coxModel{
+	survival: 0.999112963676453,
+	transforms: []transform{
+		{name: "age1", from: "age", divisor: 10, power: 3, centre: 117.37698364257812},
+		{name: "age2", from: "age", divisor: 10, power: 3, timesLog: true, centre: 186.44906616210938},
+		{name: "bmi1", from: "bmi", divisor: 10, power: -2, centre: 0.142089113593102},
+	},
+	terms: []term{
+		{-0.18830715087639127, "alcohol=trivial"},
+		{-0.1456237141772619, "alcohol=light"},
+		{-0.11310159850388962, "alcohol=medium"},
+		{0.2669108383852995, "alcohol=heavy"},
+		{0.7159049108970482, "alcohol=very_heavy"},
+		{-0.4720554035932272, "ethnicity=indian"},
+		{-0.4404885564307024, "ethnicity=pakistani"},
+		{-2.031104428450865, "ethnicity=bangladeshi"},
+		{-0.8877544935355209, "ethnicity=other_asian"},
+		{-1.5093354044488063, "ethnicity=black_caribbean"},
+		{-0.11696558696638222, "ethnicity=black_african"},
+		{-0.7810018330580404, "ethnicity=chinese"},
+		{-0.2253671795533222, "ethnicity=other_ethnic_group"},
+		{-0.015646539568170286, "smoking=ex_smoker"},
+		{0.294716822322569, "smoking=light_smoker"},
+		{0.43190736349731207, "smoking=moderate_smoker"},
+		{0.49376191349160437, "smoking=heavy_smoker"},
+		{0.0470956645877031, "age1"},
+		{-0.017323254119801318, "age2"},
+		{6.905119898571915, "bmi1"},
+		{0.5222696860482879, "antidepressant"},
+		{0.3904642661797034, "any_cancer"},
+		{0.2955316362120945, "asthma_or_copd"},
+		{0.7180133962015687, "care_home"},
+		{0.16378457660855053, "corticosteroids"},
+		{0.2685578286436679, "cardiovascular_disease"},
+		{0.9660867715544015, "dementia"},
+		{0.8977271850145135, "epilepsy_or_anticonvulsants"},
+		{0.5314298176292541, "history_of_falls"},
+		{0.7025297516317517, "previous_fracture"},
+		{0.7566576273364045, "liver_disease"},
+		{1.0980688140356138, "parkinsons"},
+		{0.6434807364258057, "rheumatoid_or_sle"},
+		{0.5918218708907634, "renal_disease"},
+		{1.5742324490573854, "type1_diabetes"},
+		{0.288776885884213, "type2_diabetes"},
+		{1.2332490177632631, "parental_osteoporosis"},
+	},
+}
