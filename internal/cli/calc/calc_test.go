@@ -46,6 +46,7 @@ func TestOutput(t *testing.T) {
 		{"", "__complete new", "news2\tNEWS2"},
 		{"", "__complete list --tag c", "cardiology"},
 		{"id,id,weight_kg,height_cm\na,b,70,175\n", "bmi --csv - --json", `"line":2,"row":{"height_cm":"175","id":"a","id_":"b"`},
+		{"weight_kg;height_cm\n70,5;175 cm\n", "bmi --csv -", "\n70.5,175,23,"},
 		{"weight_kg,height_cm,result\n70,175,x\n", "bmi --csv -", "result,bmi_result,interpretation,error\n70,175,x,22.9,"},
 	} {
 		if got, _, err := run(tc.stdin, tc.args); err != nil || !strings.Contains(got, tc.want) {

@@ -78,10 +78,27 @@ func (p *patients) columnFault(in *rule.Input) string {
 	return ""
 }
 
+// score runs the calculator on a row. If that succeeds it respells the row's
+// inputs as they were understood, so that the output has one style of number.
 func (p *patients) score(row table.Row) (*rule.Result, error) {
 	if row.Err != nil {
 		return nil, row.Err
 	}
+	args := p.inputs(row)
+	result, err := p.calc.Run(args)
+	if err != nil {
+		return nil, err
+	}
+	for i, column := range p.reader.Columns() {
+		switch value := args[column.Name].(type) {
+		case json.Number, string, bool:
+			row.Cells[i] = fmt.Sprint(value)
+		}
+	}
+	return result, nil
+}
+
+func (p *patients) inputs(row table.Row) map[string]any {
 	args := maps.Clone(p.shared)
 	for i := range p.calc.Inputs {
 		in := &p.calc.Inputs[i]
@@ -94,7 +111,7 @@ func (p *patients) score(row table.Row) (*rule.Result, error) {
 			args[in.Name] = p.answers(items)
 		}
 	}
-	return p.calc.Run(args)
+	return args
 }
 
 // value converts a cell to the input's type. What does not convert is left for

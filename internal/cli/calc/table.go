@@ -1,6 +1,7 @@
 package calc
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"strings"
@@ -51,6 +52,7 @@ func (o *options) scoreTable(cmd *cobra.Command, c *rule.Calculator) error {
 
 func scoreRows(cmd *cobra.Command, rows *patients, out report) error {
 	var total, bad int
+	var first string
 	for row, err := range rows.reader.Rows() {
 		if err != nil {
 			return err
@@ -58,8 +60,9 @@ func scoreRows(cmd *cobra.Command, rows *patients, out report) error {
 		total++
 		result, fault := rows.score(row)
 		if fault != nil {
-			bad++
-			cmd.PrintErrf("line %d: %v\n", row.Line, fault)
+			complaint := fmt.Sprintf("line %d: %v", row.Line, fault)
+			cmd.PrintErrln(complaint)
+			bad, first = bad+1, cmp.Or(first, complaint)
 		}
 		if err := out.add(row, result, fault); err != nil {
 			return err
@@ -69,7 +72,7 @@ func scoreRows(cmd *cobra.Command, rows *patients, out report) error {
 	case total == 0:
 		return job.Errorf(job.CodeInvalid, "the table has a header but no rows")
 	case bad > 0:
-		return job.Errorf(job.CodeInvalid, "%d of %d rows could not be scored", bad, total).
+		return job.Errorf(job.CodeInvalid, "%d of %d rows could not be scored, starting with %s", bad, total, first).
 			WithHint("Every row is in the output, with its result or its error.")
 	}
 	return nil

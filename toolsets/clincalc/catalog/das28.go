@@ -26,7 +26,7 @@ func das28() rule.Calculator {
 		Rule: func(s *rule.Sheet) any {
 			marker := s.Number("marker_value")
 			if marker > rule.Pick(s, "marker", 200.0, 700) || s.Choice("marker") == "esr" && marker < 1 {
-				s.Warnf("marker_value of %s is unlikely for %s and was used as given.", rule.Format(marker), s.Choice("marker"))
+				s.Warnf("marker_value of %s is unlikely for %s.", rule.Format(marker), s.Choice("marker"))
 			}
 			index := 0.56*math.Sqrt(s.Number("tender_joint_count")) + 0.28*math.Sqrt(s.Number("swollen_joint_count")) +
 				0.014*s.Number("global_health") + rule.Pick(s, "marker", 0.70*math.Log(marker), 0.36*math.Log(marker+1)+0.96)

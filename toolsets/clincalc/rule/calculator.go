@@ -89,12 +89,13 @@ func (c *Calculator) Run(args map[string]any) (*Result, error) {
 		return nil, s.refusal()
 	}
 	s.queryUnlikelyValues()
+	suspects := s.warnings
 	result := c.Rule(s)
 	if len(s.faults) > 0 {
 		return nil, s.refusal()
 	}
 	if !finite(result) || !finite(s.working) {
-		return nil, job.Errorf(job.CodeInvalid, "%s: the inputs are too extreme to give a number. %s", c.Name, strings.Join(s.warnings, " ")).
+		return nil, job.Errorf(job.CodeInvalid, "%s: the inputs are too extreme to give a number. %s", c.Name, strings.Join(suspects, " ")).
 			WithHint("Check each value and its unit.")
 	}
 	if len(s.warnings) > 0 {

@@ -73,7 +73,7 @@ func (s *Sheet) queryUnlikelyValues() {
 			continue
 		}
 		if unit := s.unitOf(in.Name); !in.quantity.unit(unit).believes(v.number) {
-			s.Warnf("%s of %s is unlikely%s and was used as given.", in.Name, s.Describe(in.Name), in.quantity.otherUnit(v.number, unit))
+			s.Warnf("%s of %s is unlikely%s.", in.Name, s.Describe(in.Name), in.quantity.otherUnit(v.number, unit))
 		}
 	}
 }
