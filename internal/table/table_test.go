@@ -100,7 +100,7 @@ func TestUnreadableTables(t *testing.T) {
 	t.Parallel()
 	for text, want := range map[string]string{
 		"":               "empty",
-		" \n\n":          "empty",
+		"\r\n\n":         "empty",
 		"a,b\n1,2\n":     "no header",
 		"name,Name\n":    "name twice",
 		"PK\x03\x04data": "workbook",
@@ -224,7 +224,10 @@ func TestMemoryStaysFlat(t *testing.T) { //nolint:paralleltest // it measures th
 	}
 	before := heap()
 	r := open(t, io.MultiReader(strings.NewReader("name,weight_kg\n"), endless(strings.Repeat("x", 100)+",70\n")))
-	for row := range r.Rows() {
+	for row, err := range r.Rows() {
+		if err != nil {
+			t.Fatal(err)
+		}
 		if row.Line == 100_000 {
 			break
 		}

@@ -36,7 +36,7 @@ func (w *Writer) Flush() error {
 
 func isFormula(cell string) bool {
 	text := Plain(cell)
-	if text == "" || !strings.Contains("=+-@", text[:1]) {
+	if text == "" || !strings.ContainsAny(text[:1], "=+-@") {
 		return false
 	}
 	_, isNumber := splitNumber(text)

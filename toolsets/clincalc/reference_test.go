@@ -9,7 +9,6 @@ import (
 	"maps"
 	"math"
 	"os"
-	"path/filepath"
 	"reflect"
 	"slices"
 	"strings"
@@ -47,7 +46,7 @@ func readReference(t *testing.T, name string) []byte {
 	if _, err := os.Stat(referenceDir); errors.Is(err, fs.ErrNotExist) {
 		t.Skip("the reference data is not in", referenceDir)
 	}
-	data, err := os.ReadFile(filepath.Join(referenceDir, name))
+	data, err := fs.ReadFile(os.DirFS(referenceDir), name)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -70,23 +69,40 @@ func TestVectors(t *testing.T) {
 	t.Parallel()
 	var count int
 	for name := range contracts(t) {
-		for line := range bytes.Lines(readReference(t, filepath.Join("vectors", name+".jsonl"))) {
+		for line := range bytes.Lines(readReference(t, "vectors/"+name+".jsonl")) {
 			count++
-			want := decode[struct {
-				Input           json.RawMessage
-				Result, Working any
-				Error           bool
-			}](t, line)
-			got, err := call(t, catalog.ToolPrefix+name, string(want.Input))
-			switch {
-			case want.Error && !job.HasCode(err, job.CodeInvalid), !want.Error && err != nil:
-				t.Errorf("%s %s: got the error %v", name, want.Input, err)
-			case !want.Error && !contains(got, object{"result": want.Result, "working": want.Working}):
-				t.Errorf("%s %s: got %v and %v", name, line, got["result"], got["working"])
-			}
+			checkVector(t, name, line)
 		}
 	}
 	t.Logf("%d vectors", count)
+}
+
+// The sample is a few of the vectors for each calculator, kept in the repository.
+func TestSampleOfVectors(t *testing.T) {
+	t.Parallel()
+	data, err := os.ReadFile("testdata/cases.jsonl")
+	if err != nil {
+		t.Fatal(err)
+	}
+	for line := range bytes.Lines(data) {
+		checkVector(t, decode[struct{ Name string }](t, line).Name, line)
+	}
+}
+
+func checkVector(t *testing.T, name string, line []byte) {
+	t.Helper()
+	want := decode[struct {
+		Input           json.RawMessage
+		Result, Working any
+		Error           bool
+	}](t, line)
+	got, err := call(t, catalog.ToolPrefix+name, string(want.Input))
+	switch {
+	case want.Error && !job.HasCode(err, job.CodeInvalid), !want.Error && err != nil:
+		t.Errorf("%s %s: got the error %v", name, want.Input, err)
+	case !want.Error && !contains(got, object{"result": want.Result, "working": want.Working}):
+		t.Errorf("%s %s: got %v and %v", name, line, got["result"], got["working"])
+	}
 }
 
 // contains reports whether got has all that want has, to nine digits.

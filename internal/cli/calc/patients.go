@@ -1,6 +1,7 @@
 package calc
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -121,18 +122,18 @@ func (p *patients) value(in *rule.Input, cell string) any {
 	switch in.Kind {
 	case rule.KindInteger, rule.KindNumber:
 		// "70 kg" will do where the unit is kg. Any other unit must fail.
-		number, err := p.reader.Number(strings.TrimSuffix(cell, in.Unit()))
+		number, err := p.reader.Number(cmp.Or(strings.TrimSuffix(cell, in.Unit()), cell))
 		if err != nil {
 			return rule.Unreadable(err.Error())
 		}
 		return json.Number(number)
 	case rule.KindAnswers:
 		return p.answers(splitList(cell))
-	default:
+	case rule.KindFlag, rule.KindChoice:
 		// Data frames save 1 as 1.0, and laboratories write µmol/L.
 		cell = strings.ReplaceAll(strings.TrimSuffix(cell, ".0"), "μ", "u")
-		return toolsets.FromText(p.schema.Properties[in.Name], cell)
 	}
+	return toolsets.FromText(p.schema.Properties[in.Name], cell)
 }
 
 // splitList splits "[1, 2]", "1;2" or "1 2". An empty item keeps its place.

@@ -25,9 +25,9 @@ const ToolPrefix = "clincalc_"
 var definitions []func() rule.Calculator
 
 // register adds a definition. It returns a value so that a declaration can call it.
-func register(define func() rule.Calculator) bool {
+func register(define func() rule.Calculator) struct{} {
 	definitions = append(definitions, define)
-	return true
+	return struct{}{}
 }
 
 var all = sync.OnceValue(func() []*rule.Calculator {

@@ -130,6 +130,7 @@ func TestContradictions(t *testing.T) {
 	t.Parallel()
 	check(t, []example{
 		{"uacr", "acr=5 acr_unit=mg/g albumin=40", "but not both"},
+		{"news2", "spo2=97 spo2_scale=2" + stableVitals, `write "2" with its quotes`},
 		{"uacr", "acr=5", "acr_unit: missing, and needed with acr (one of mg/mmol, mg/g)"},
 		{"audit", "responses=[0,0,0,0,0,0,0,0,1,3]", "item 9 must be 0, 2 or 4, not 1; responses: item 10"},
 		{"energy_requirement", "equation=schofield age=7", "not 7; sex: missing, and needed by schofield"},

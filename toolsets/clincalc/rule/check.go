@@ -113,10 +113,11 @@ func (in *Input) read(raw any) (value, bool) {
 	case KindAnswers:
 		list, _ := raw.([]any)
 		return in.readAnswers(list)
-	default:
+	case KindInteger, KindNumber:
 		x, ok := in.readNumber(raw)
 		return value{number: x}, ok
 	}
+	return value{}, false
 }
 
 func (in *Input) readAnswers(list []any) (v value, ok bool) {
@@ -159,7 +160,9 @@ func (in *Input) complaint(raw any) string {
 	case string:
 		found += toolsets.Suggest(raw, in.choices)
 	case json.Number:
-		if x, ok := toFloat(raw); ok && in.unit != "" {
+		if slices.Contains(in.choices, raw.String()) {
+			found = "as text: write " + quote(raw.String()) + " with its quotes"
+		} else if x, ok := toFloat(raw); ok && in.unit != "" {
 			found += in.quantity.otherUnit(x, in.unit)
 		}
 	case []any:

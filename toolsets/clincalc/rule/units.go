@@ -57,10 +57,10 @@ func (s *Sheet) unitOf(name string) string {
 func (s *Sheet) In(name, unit string) float64 {
 	in, v := s.lookup(name)
 	stated := s.unitOf(name)
-	switch {
-	case stated == unit:
+	switch stated {
+	case unit:
 		return v.number
-	case stated == "":
+	case "":
 		return math.NaN()
 	}
 	return v.number * in.quantity.unit(stated).Size / in.quantity.unit(unit).Size
