@@ -123,20 +123,3 @@ func (c *Conn) gather(ctx context.Context, subject, question string, each func([
 		}
 	}
 }
-
-// Control sends a command to the daemon that embeds this broker, and returns
-// its answer.
-func (c *Conn) Control(ctx context.Context, command string) (string, error) {
-	msg, err := c.nc.RequestWithContext(ctx, controlSubject, []byte(command))
-	if err != nil {
-		return "", err
-	}
-	return string(msg.Data), nil
-}
-
-// OnControl answers [Conn.Control] until stop is called.
-func (c *Conn) OnControl(fn func(command string) string) (stop func(), err error) {
-	return c.subscribe(controlSubject, func(msg *nats.Msg) { _ = msg.Respond([]byte(fn(string(msg.Data)))) })
-}
-
-const controlSubject = "toolq.daemon"

@@ -72,8 +72,13 @@ func (s *Server) Connect(ctx context.Context, name string) (*Conn, error) {
 	return Connect(ctx, Config{URL: s.URL(), Name: name, Logger: s.log, Options: []nats.Option{nats.Token(s.token)}})
 }
 
-// Clients counts the connections to the server.
-func (s *Server) Clients() int { return s.ns.NumClients() }
+// Clients counts the connections that are open now, and all that ever were.
+func (s *Server) Clients() (now int, ever uint64) {
+	if v, err := s.ns.Varz(nil); err == nil {
+		ever = v.TotalConnections
+	}
+	return s.ns.NumClients(), ever
+}
 
 // Health returns what is wrong with the server, such as a disk that filled up.
 func (s *Server) Health() error {

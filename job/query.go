@@ -1,6 +1,8 @@
 package job
 
-import "time"
+import (
+	"regexp"
+)
 
 // Filter selects jobs. Every field that is set must match.
 type Filter struct {
@@ -35,6 +37,16 @@ type List struct {
 // Cursors sort as their jobs were created.
 func (j Job) Cursor() string {
 	return j.CreatedAt.UTC().Format("20060102150405.000000000") + "." + j.ID
+}
+
+var cursorPattern = regexp.MustCompile(`^\d{14}\.\d{9}\.[A-Za-z0-9_-]+$`)
+
+// Validate refuses a cursor that no list gave out.
+func (q ListQuery) Validate() error {
+	if q.Cursor != "" && !cursorPattern.MatchString(q.Cursor) {
+		return Errorf(CodeInvalid, "%q is not a cursor of a list of jobs", Clip(q.Cursor, 80)).WithHint("Leave it out to start at the newest job.")
+	}
+	return nil
 }
 
 // Counts holds the number of jobs in each status, by pool.
@@ -99,20 +111,4 @@ type LogPage struct {
 	Total int64 `json:"total"`
 	// More says that the page was full before the log ran out.
 	More bool `json:"more,omitempty"`
-}
-
-// Worker describes a live worker.
-type Worker struct {
-	ID        string    `json:"id"`
-	Host      string    `json:"host"`
-	PID       int       `json:"pid"`
-	Version   string    `json:"version"`
-	StartedAt time.Time `json:"started_at"`
-	// Pools gives the number of slots in each pool that it serves.
-	Pools map[string]int `json:"pools"`
-	// Running counts the jobs that it holds.
-	Running  int  `json:"running"`
-	Draining bool `json:"draining,omitempty"`
-	// Libraries gives the versions of the native libraries that it loaded.
-	Libraries map[string]string `json:"libraries,omitempty"`
 }

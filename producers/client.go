@@ -72,17 +72,6 @@ func (c *Client) Submit(ctx context.Context, req job.Request) (j job.Job, joined
 	return j, joined, err
 }
 
-// SubmitChild submits a step of parent, or returns it if it exists.
-func (c *Client) SubmitChild(ctx context.Context, parent job.Job, step string, spec job.Spec) (job.Job, error) {
-	spec.Parent, spec.Step, spec.Ancestors = parent.ID, step, parent.Above()
-	spec.Caller, spec.Profile, spec.Roots = parent.Caller, parent.Profile, parent.Roots
-	if err := spec.Validate(); err != nil {
-		return job.Job{}, err
-	}
-	j, _, err := c.create(ctx, job.ChildID(parent.ID, step), job.Request{Spec: spec})
-	return j, err
-}
-
 func (c *Client) create(ctx context.Context, id string, req job.Request) (j job.Job, existed bool, err error) {
 	if req.MaxUnfinished > 0 {
 		lock, _ := c.quota.LoadOrStore(req.Caller, new(sync.Mutex))

@@ -34,6 +34,16 @@ func (c *Client) withProgress(ctx context.Context, j job.Job) (_ job.Job, err er
 	return j, err
 }
 
+// GetFor is [Client.Get] on behalf of a caller, to whom others' jobs do not
+// exist. An empty caller sees all jobs.
+func (c *Client) GetFor(ctx context.Context, caller, id string) (job.Job, error) {
+	j, err := c.Get(ctx, id)
+	if err == nil && caller != "" && j.Caller != caller {
+		return job.Job{}, job.NotFound(id)
+	}
+	return j, err
+}
+
 // Args returns a job's arguments, however big.
 func (c *Client) Args(ctx context.Context, j job.Job) (json.RawMessage, error) {
 	return c.conn.Inline(ctx, j.Args, j.ArgsBlob)
@@ -52,6 +62,9 @@ func (c *Client) Blob(ctx context.Context, blob job.Blob) ([]byte, error) {
 // List returns a page of jobs, newest first. It includes every job whose id
 // has been handed out.
 func (c *Client) List(ctx context.Context, q job.ListQuery) (job.List, error) {
+	if err := q.Validate(); err != nil {
+		return job.List{}, err
+	}
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
 	list, err := c.conn.List(ctx, q)

@@ -141,8 +141,8 @@ func asList(value any) []any {
 	return []any{value}
 }
 
-// text renders a value for a command line or a message.
-func text(value any) string {
+// Text renders a value for a command line or a message: a string as it is, and all else as JSON.
+func Text(value any) string {
 	switch value := value.(type) {
 	case nil:
 		return ""

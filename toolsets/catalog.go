@@ -19,6 +19,9 @@ import (
 // with every selection that has a queued tool.
 const JobTools = "jobs"
 
+// ProtocolInfo names the one tool that the gateway provides itself.
+const ProtocolInfo = "protocol_info"
+
 // CatalogConfig says where tools come from and where their paths may lead.
 type CatalogConfig struct {
 	Builtin []Toolset
@@ -54,6 +57,11 @@ type View struct {
 	secrets map[string]bool
 }
 
+// Faults returns the problems that are more than warnings.
+func (v *View) Faults() []Problem {
+	return slices.DeleteFunc(slices.Clone(v.Problems), func(p Problem) bool { return p.Warning })
+}
+
 type manifestFile struct {
 	stamp    string
 	toolset  *Toolset
@@ -75,7 +83,7 @@ func (s Toolset) fillDefaults() {
 			continue
 		}
 		t.Mode = cmp.Or(t.Mode, Background)
-		if t.Workflow != nil {
+		if t.Composite() {
 			t.Pool = cmp.Or(t.Pool, PoolWorkflow)
 		}
 		t.Pool = cmp.Or(t.Pool, PoolSubprocess)
@@ -89,10 +97,20 @@ func (c *Catalog) Lookup(name string) (*Tool, error) {
 		return t, nil
 	}
 	err := job.Errorf(job.CodeNotFound, "there is no tool %s%s", quote(name), Suggest(name, slices.Sorted(maps.Keys(view.tools))))
-	if i := slices.IndexFunc(view.Problems, func(p Problem) bool { return !p.Warning }); i >= 0 {
-		return nil, err.WithHint("A manifest was left out: %s", view.Problems[i])
+	if faults := view.Faults(); len(faults) > 0 {
+		return nil, err.WithHint("A manifest was left out: %s", faults[0])
 	}
 	return nil, err.WithHint("`toolq tools` lists the tools.")
+}
+
+// LookupFor is [Catalog.Lookup] on behalf of a caller, who learns nothing of
+// toolsets beyond their reach.
+func (c *Catalog) LookupFor(name string, from Origin) (*Tool, error) {
+	t, err := c.Lookup(name)
+	if len(from.Toolsets) > 0 && (err != nil || !from.MayUse(t.Toolset)) {
+		return nil, job.Errorf(job.CodeNotFound, "there is no tool %s in the toolsets %s", quote(name), strings.Join(from.Toolsets, ", "))
+	}
+	return t, err
 }
 
 // View returns the catalog as the files on disk have it now.
@@ -100,9 +118,31 @@ func (c *Catalog) View() *View {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if files := c.scan(); c.view == nil || !maps.EqualFunc(files, c.files, sameStamp) {
-		c.files, c.view = files, c.assemble(files)
+		c.files, c.view = files, c.assemble(files, slices.Sorted(maps.Keys(files)))
 	}
 	return c.view
+}
+
+// Try returns the catalog as it would be with these manifests installed, each in
+// place of any of the same toolset. It has the problems of those files alone.
+func (c *Catalog) Try(paths []string) *View {
+	c.View()
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	tried := map[string]*manifestFile{}
+	files := maps.Clone(c.files)
+	for _, path := range paths {
+		set, problems := LoadManifest(path)
+		tried[path] = &manifestFile{toolset: set, problems: problems}
+		maps.DeleteFunc(files, func(_ string, f *manifestFile) bool {
+			return f.toolset == nil || set != nil && f.toolset.Name == set.Name
+		})
+	}
+	order := slices.Concat(slices.Sorted(maps.Keys(files)), paths)
+	maps.Copy(tried, files)
+	view := c.assemble(tried, order)
+	view.Problems = slices.DeleteFunc(view.Problems, func(p Problem) bool { return !slices.Contains(paths, p.File) })
+	return view
 }
 
 func sameStamp(a, b *manifestFile) bool { return a.stamp == b.stamp }
@@ -153,12 +193,13 @@ func unreadable(path string, err error) *manifestFile {
 	return &manifestFile{stamp: err.Error(), problems: []Problem{{File: path, Message: err.Error()}}}
 }
 
-func (c *Catalog) assemble(files map[string]*manifestFile) *View {
+// assemble gives a contested name to the file that comes first in order.
+func (c *Catalog) assemble(files map[string]*manifestFile, order []string) *View {
 	view := &View{tools: map[string]*Tool{}, secrets: map[string]bool{}}
 	for _, set := range c.cfg.Builtin {
 		view.add(set)
 	}
-	for _, path := range slices.Sorted(maps.Keys(files)) {
+	for _, path := range order {
 		file := files[path]
 		view.Problems = append(view.Problems, file.problems...)
 		if file.toolset == nil {
@@ -233,8 +274,8 @@ func (v *View) checkSteps(t *Tool) (Problem, bool) {
 			continue
 		case called == nil:
 			return step.place.problem("there is no tool %q%s", step.Tool, Suggest(step.Tool, slices.Sorted(maps.Keys(v.tools)))), true
-		case !called.Queued():
-			return step.place.problem("%s answers at once and cannot be a step", step.Tool), true
+		case !called.Queued() || called.Batch:
+			return step.place.problem("%s cannot be a step: only commands, workflows and other queued work can", step.Tool), true
 		case v.leadsTo(called, t, map[*Tool]bool{}):
 			return step.place.problem("%s leads back to this workflow", step.Tool), true
 		}

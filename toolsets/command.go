@@ -63,7 +63,7 @@ type Diagnosis struct {
 	Match *regexp.Regexp
 	// ExitCodes, if set, must include the exit code.
 	ExitCodes []int
-	// Cause and Fix may quote the groups of Match, as $1 or ${name}.
+	// Cause and Fix may quote a named group of Match, as {name}.
 	Cause, Fix string
 	// OnSuccess looks at runs that succeeded instead of those that failed.
 	// A match then adds a warning or, with Fail, fails the job.

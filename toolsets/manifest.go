@@ -136,7 +136,9 @@ var (
 )
 
 func readTool(n node) *Tool {
-	checkName(n, n.key)
+	if checkName(n, n.key); n.key == ProtocolInfo {
+		n.failf("the tool %q is already declared by toolq itself", n.key)
+	}
 	f := n.fields(slices.Concat(commonFields, commandFields, workflowFields)...)
 	t := &Tool{
 		Name:        n.key,
@@ -270,7 +272,7 @@ func (r *toolReader) condition(n, equals node, in reach) *Condition {
 		n.failf("%q is not an input%s", c.Ref, Suggest(c.Ref, Fields(r.tool.Input)))
 	}
 	if equals.is(yaml.ScalarNode) {
-		c.Equals = new(text(equals.scalar()))
+		c.Equals = new(Text(equals.scalar()))
 	} else {
 		equals.text()
 	}

@@ -22,14 +22,7 @@ func (r *toolReader) readWorkflow(f map[string]node) *Workflow {
 	// after holds, for each step, all the steps that finish before it starts.
 	after := map[string][]string{}
 	for _, item := range items {
-		step := r.readStep(item, w.Steps, after)
-		if ownSkip := step.Skip; len(skipList) > 0 {
-			step.Skip = func(s Scope) bool {
-				listed := slices.ContainsFunc(skipList, func(input string) bool { return slices.Contains(s.Args.Strings(input), step.Name) })
-				return listed || ownSkip(s)
-			}
-		}
-		w.Steps = append(w.Steps, step)
+		w.Steps = append(w.Steps, r.readStep(item, w.Steps, after, skipList))
 	}
 	if f["result"].given() {
 		result := r.valueTemplate(f["result"], stepReach(slices.Collect(maps.Keys(after))))
@@ -38,7 +31,7 @@ func (r *toolReader) readWorkflow(f map[string]node) *Workflow {
 	return w
 }
 
-func (r *toolReader) readStep(n node, earlier []Step, after map[string][]string) Step {
+func (r *toolReader) readStep(n node, earlier []Step, after map[string][]string, skipList []string) Step {
 	f := n.fields("name", "tool", "with", "ask", "needs", "if", "unless", "equals")
 	step := Step{Name: readName(f["name"]), Tool: readName(f["tool"]), given: []string{}, place: n.place}
 	if step.Name == "" {
@@ -68,6 +61,11 @@ func (r *toolReader) readStep(n node, earlier []Step, after map[string][]string)
 
 	when, unless := r.condition(f["if"], f["equals"], in), r.condition(f["unless"], node{}, in)
 	step.Skip = func(s Scope) bool { return when != nil && !when.Holds(s) || unless != nil && unless.Holds(s) }
+	byInputs := !slices.ContainsFunc([]*Condition{when, unless}, func(c *Condition) bool { return c != nil && strings.Contains(c.Ref, ".") })
+	step.Excluded = func(args Args) bool {
+		listed := slices.ContainsFunc(skipList, func(input string) bool { return slices.Contains(args.Strings(input), step.Name) })
+		return listed || byInputs && step.Skip(Scope{Args: args})
+	}
 
 	if f["tool"].given() == f["ask"].given() || f["ask"].given() && f["with"].given() {
 		n.failf("a step has either `tool` (and `with`) or `ask`")

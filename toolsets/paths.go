@@ -161,7 +161,7 @@ func (c *Catalog) confineAll(s *jsonschema.Schema, value any, from Origin) (any,
 
 // UsesRoots reports whether a call of the tool depends on the client's roots.
 func (t *Tool) UsesRoots() bool {
-	return t.Queued() && (t.Workflow != nil || t.Prepare != nil || countPaths(t.Input) > 0)
+	return t.Queued() && (t.Composite() || t.Prepare != nil || countPaths(t.Input) > 0)
 }
 
 // countPaths counts the paths in a schema that confineAll can reach.

@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -36,19 +37,38 @@ type Profile struct {
 // runs with: those of the named profile or, if this machine has no such
 // profile, this process's own. Either way the tool gets only what it declares.
 func (c *Catalog) Surroundings(t *Tool, profile string) (Profile, error) {
-	saved := Profile{Env: parseEnviron(os.Environ())}
-	if profile != "" {
-		data, err := os.ReadFile(filepath.Join(c.cfg.ProfileDir, profile+".json"))
-		if err == nil {
-			saved = Profile{}
-			err = json.Unmarshal(data, &saved)
-		}
-		if err != nil && !errors.Is(err, fs.ErrNotExist) {
-			return Profile{}, fmt.Errorf("reading the caller's environment: %w", err)
-		}
+	p, found, err := c.loadProfile(profile)
+	if !found {
+		p.Env = parseEnviron(os.Environ())
 	}
-	saved.Env = c.declared(saved.Env, []*Tool{t})
-	return saved, nil
+	p.Env = c.declared(p.Env, []*Tool{t})
+	return p, err
+}
+
+// Environ returns the variables in the form of os.Environ.
+func (p Profile) Environ() []string {
+	environ := make([]string, 0, len(p.Env))
+	for _, name := range slices.Sorted(maps.Keys(p.Env)) {
+		environ = append(environ, name+"="+p.Env[name])
+	}
+	return environ
+}
+
+func (c *Catalog) loadProfile(name string) (p Profile, found bool, err error) {
+	if name == "" {
+		return p, false, nil
+	}
+	data, err := os.ReadFile(filepath.Join(c.cfg.ProfileDir, name+".json"))
+	if errors.Is(err, fs.ErrNotExist) {
+		return p, false, nil
+	}
+	if p.Env = map[string]string{}; err == nil {
+		err = json.Unmarshal(data, &p)
+	}
+	if err != nil {
+		return p, false, fmt.Errorf("reading the caller's environment: %w", err)
+	}
+	return p, true, nil
 }
 
 // declared keeps the variables that one of the tools may see.

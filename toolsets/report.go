@@ -66,6 +66,23 @@ type Report struct {
 	// Attempts lists the latest times that a worker took the job.
 	Attempts []job.Run       `json:"attempts,omitempty"`
 	Args     json.RawMessage `json:"args,omitempty"`
+
+	// Extra holds further fields, whose names must differ from those above.
+	Extra map[string]any `json:"-"`
+}
+
+// MarshalJSON writes the extra fields beside the others.
+func (r Report) MarshalJSON() ([]byte, error) {
+	type fixed Report
+	data, err := job.Marshal(fixed(r))
+	if err != nil || len(r.Extra) == 0 {
+		return data, err
+	}
+	extra, err := job.Marshal(r.Extra)
+	if err != nil {
+		return nil, err
+	}
+	return append(append(data[:len(data)-1], ','), extra[1:]...), nil
 }
 
 // Asked is an open question as clients see it.
@@ -77,8 +94,8 @@ type Asked struct {
 	ExpiresAt  time.Time       `json:"expires_at"`
 }
 
-// NewReport describes a job in full.
-func NewReport(j job.Job) Report {
+// Report describes a job in full.
+func (c *Catalog) Report(j job.Job) Report {
 	r := Report{
 		JobID: j.ID, Tool: j.Tool, Status: j.Status, Progress: progressFields(j.Progress),
 		Result: j.Result, ReturnCode: j.ReturnCode, Warnings: j.Warnings,
@@ -110,6 +127,9 @@ func NewReport(j job.Job) Report {
 		r.Status = job.AwaitingInput
 		r.Question = &Asked{ID: q.ID, Message: q.Message, Schema: q.Schema, HasPicture: q.Picture != nil, ExpiresAt: q.ExpiresAt}
 		r.Hint = "Put the question to the user, then call answer_job with their answer."
+	}
+	if t := c.current().tools[j.Tool]; t != nil && t.Extend != nil {
+		t.Extend(j, &r)
 	}
 	return r
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
+	"os"
 	"slices"
 
 	"toolq/job"
@@ -25,10 +26,7 @@ type Origin struct {
 	MaxUnfinished int
 }
 
-// Owns reports whether the caller may see and steer a job.
-func (o Origin) Owns(j job.Job) bool { return o.OnlyCaller() == "" || j.Caller == o.Caller }
-
-// OnlyCaller returns the value for [job.Filter.Caller] that hides others' jobs.
+// OnlyCaller returns whose jobs the caller may see and steer, or "" for all.
 func (o Origin) OnlyCaller() string {
 	if o.Admin {
 		return ""
@@ -39,6 +37,15 @@ func (o Origin) OnlyCaller() string {
 // MayUse reports whether the caller may call the tools of a toolset.
 func (o Origin) MayUse(toolset string) bool {
 	return len(o.Toolsets) == 0 || toolset == JobTools || slices.Contains(o.Toolsets, toolset)
+}
+
+// Getenv returns one of the caller's variables. For a caller that is not on
+// this machine, this process's own stand in.
+func (o Origin) Getenv(name string) string {
+	if o.Environ == nil {
+		return os.Getenv(name)
+	}
+	return o.getenv(name)
 }
 
 func (o Origin) getenv(name string) string { return parseEnviron(o.Environ)[name] }
@@ -67,6 +74,47 @@ func (c *Catalog) Request(t *Tool, args Args, from Origin) (job.Request, error) 
 		return job.Request{}, fmt.Errorf("saving the caller's environment: %w", err)
 	}
 	return req, nil
+}
+
+// Repeat vets the request that retries a job as it would a new call, and gives
+// it the present surroundings of a caller on this machine: a missing variable
+// may be the very thing that they have mended.
+func (c *Catalog) Repeat(req job.Request, from Origin) (job.Request, error) {
+	t, err := c.LookupFor(req.Tool, from)
+	if err != nil {
+		return req, err
+	}
+	args, err := ParseArgs(req.Args)
+	if err != nil {
+		return req, err
+	}
+	if from.Roots, err = Narrow(from.Roots, req.Roots); err != nil {
+		return req, err
+	}
+	earlier, found, err := c.loadProfile(req.Profile)
+	if err != nil {
+		return req, err
+	}
+	if found && from.Environ != nil {
+		maps.Copy(earlier.Env, parseEnviron(from.Environ))
+		from.Dir, from.Environ = earlier.Dir, earlier.Environ()
+	} else {
+		from.Environ = nil
+	}
+	fresh, err := c.Request(t, args, from)
+	req.Pool, req.Roots, req.MaxUnfinished = fresh.Pool, fresh.Roots, fresh.MaxUnfinished
+	req.Profile = cmp.Or(fresh.Profile, req.Profile)
+	return req, err
+}
+
+// OriginOf returns the origin on whose behalf a job calls other tools.
+func (c *Catalog) OriginOf(j job.Job) (Origin, error) {
+	from := Origin{Caller: j.Caller, Roots: j.Roots}
+	profile, found, err := c.loadProfile(j.Profile)
+	if found {
+		from.Dir, from.Environ = profile.Dir, profile.Environ()
+	}
+	return from, err
 }
 
 // Draft is [Catalog.Request] without the profile: it changes nothing on disk.

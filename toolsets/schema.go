@@ -101,7 +101,7 @@ func Describe(s *jsonschema.Schema) string {
 	if len(s.Enum) > 0 {
 		choices := make([]string, len(s.Enum))
 		for i, v := range s.Enum {
-			choices[i] = text(v)
+			choices[i] = Text(v)
 		}
 		return "one of " + strings.Join(choices, ", ")
 	}

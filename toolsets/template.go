@@ -89,7 +89,7 @@ func (t Template) Render(scope Scope) (string, error) {
 		if value == nil {
 			return "", fmt.Errorf("{%s} has no value", p.ref)
 		}
-		out.WriteString(text(value))
+		out.WriteString(Text(value))
 	}
 	return out.String(), nil
 }
@@ -149,7 +149,7 @@ type Condition struct {
 func (c Condition) Holds(scope Scope) bool {
 	value := scope.Lookup(c.Ref)
 	if c.Equals != nil {
-		return value != nil && text(value) == *c.Equals
+		return value != nil && Text(value) == *c.Equals
 	}
 	switch value := value.(type) {
 	case nil:

@@ -26,6 +26,8 @@ type Toolset struct {
 	Tools []*Tool
 	// Source is the manifest that declares the toolset, if one does.
 	Source string
+	// Examine, if set, says what the toolset lacks in order to work for a caller.
+	Examine func(Origin) error
 
 	place place
 }
@@ -68,6 +70,8 @@ type Tool struct {
 	Handler  func(context.Context, Task) (any, error)
 	Command  *Command
 	Workflow *Workflow
+	// Batch marks the tool whose arguments are a [Batch].
+	Batch bool
 
 	// The fields below matter to queued tools only.
 
@@ -94,9 +98,8 @@ type Tool struct {
 	// Prepare, if set, sees each call in the gateway once its arguments are
 	// checked. It may refuse the call or change the draft.
 	Prepare func(*Draft) error
-	// Present, if set, turns a job into the reply to the call that started it.
-	// Unset, the reply is the job's [Report].
-	Present func(job.Job, Report) any
+	// Extend, if set, adds to the reports of the tool's jobs.
+	Extend func(job.Job, *Report)
 
 	place   place
 	compile sync.Once
@@ -105,6 +108,10 @@ type Tool struct {
 
 // Queued reports whether calls of the tool become jobs.
 func (t *Tool) Queued() bool { return t.Inline == nil }
+
+// Composite reports whether the tool's jobs do their work through other jobs.
+// Such a job holds no slot, and can be resumed at no cost.
+func (t *Tool) Composite() bool { return t.Workflow != nil || t.Batch }
 
 // Hints tell a client what a tool may do. They are MCP's tool annotations.
 type Hints struct {
@@ -121,16 +128,22 @@ type Call struct {
 	// Arguments is the JSON object that the client sent; it may be empty.
 	Arguments json.RawMessage
 	Origin    Origin
-	// Observer passes news of a job to the client while the call lasts.
-	Observer Observer
+	Catalog   *Catalog
 }
 
-// Observer hears about a job that a call is waiting for. Either function is
-// nil if the client does not want that kind of news.
-type Observer struct {
-	State func(job.Job)
-	Log   func(lines []string)
+// JobReply is what an inline tool returns in order to answer with a job's
+// [Report], the way a queued tool does.
+type JobReply struct {
+	Job job.Job
+	// Wait is how long to wait for the job to end, with its progress streamed
+	// and its questions put to the user.
+	Wait   time.Duration
+	Joined bool
 }
+
+// DefaultWait is how long a call waits for a job. Clients commonly give up
+// after a minute.
+const DefaultWait = 45 * time.Second
 
 // Task is a running job as its handler sees it.
 type Task interface {

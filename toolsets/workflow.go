@@ -1,6 +1,7 @@
 package toolsets
 
 import (
+	"strconv"
 	"time"
 
 	"github.com/google/jsonschema-go/jsonschema"
@@ -14,7 +15,7 @@ import (
 type Workflow struct {
 	// Steps are ordered so that each comes after the steps that it needs.
 	Steps []Step
-	// Result builds the result; unset, it is the steps' results by name.
+	// Result builds the result; unset, it lists the steps with their results.
 	Result func(Scope) (any, error)
 }
 
@@ -29,8 +30,10 @@ type Step struct {
 	// Args gives the tool's arguments. An error fails the step unstarted.
 	Args func(Scope) (Args, error)
 	Ask  *Prompt
-	// Skip, if set, is asked once the steps in Needs have finished.
-	Skip func(Scope) bool
+	// Excluded and Skip, if set, can leave the step out: the first by the
+	// workflow's arguments alone, the second once the steps in Needs have finished.
+	Excluded func(Args) bool
+	Skip     func(Scope) bool
 
 	place place
 	// given lists the arguments that a manifest passes.
@@ -87,3 +90,17 @@ func (p *Prompt) loadPicture(scope Scope) (*Picture, error) {
 	}
 	return ReadPicture(path)
 }
+
+// MaxBatchRows bounds a batch.
+const MaxBatchRows = 10_000
+
+// Batch is one tool over many inputs, each as a job of its own.
+type Batch struct {
+	Tool string `json:"tool"`
+	Rows []Args `json:"rows"`
+	// Window bounds the rows that are in the queue at a time; zero leaves it to toolq.
+	Window int `json:"max_parallel,omitempty"`
+}
+
+// RowStep names the step of a batch that runs the row at an index.
+func RowStep(index int) string { return "row-" + strconv.Itoa(index+1) }

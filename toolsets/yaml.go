@@ -35,6 +35,9 @@ func (p Problem) String() string {
 	if p.Field != "" {
 		s += ": " + p.Field
 	}
+	if p.Warning {
+		s += ": warning"
+	}
 	return s + ": " + p.Message
 }
 

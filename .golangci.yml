@@ -1,0 +1,96 @@
+version: "2"
+
+linters:
+  default: standard
+  enable:
+    - bodyclose
+    - copyloopvar
+    - depguard
+    - durationcheck
+    - errorlint
+    - gocritic
+    - intrange
+    - misspell
+    - modernize
+    - nolintlint
+    - revive
+    - unconvert
+    - usestdlibvars
+    - usetesting
+    - wastedassign
+  settings:
+    # Which of our packages each folder may import.
+    depguard:
+      rules:
+        job:
+          files: ["**/job/*.go", "!$test"]
+          list-mode: lax
+          deny: &ours [{pkg: toolq/, desc: see the layout in docs/architecture.md}]
+        configs:
+          files: ["**/configs/*.go", "!$test"]
+          list-mode: lax
+          allow: [toolq/job]
+          deny: *ours
+        broker:
+          files: ["**/broker/*.go", "!$test"]
+          list-mode: lax
+          allow: [toolq/job]
+          deny: *ours
+        store:
+          files: ["**/store/*.go", "!$test"]
+          list-mode: lax
+          allow: [toolq/job, toolq/broker]
+          deny: *ours
+        producers:
+          files: ["**/producers/*.go", "!$test"]
+          list-mode: lax
+          allow: [toolq/job, toolq/broker]
+          deny: *ours
+        toolsets:
+          files: ["**/toolsets/*.go", "!$test"]
+          list-mode: lax
+          allow: [toolq/job]
+          deny: *ours
+        toolset:
+          files: ["**/toolsets/*/**", "!$test"]
+          list-mode: lax
+          allow: [toolq/job, toolq/configs, toolq/toolsets, toolq/producers]
+          deny: *ours
+        consumers:
+          files: ["**/consumers/**", "!$test"]
+          list-mode: lax
+          allow: [toolq/job, toolq/configs, toolq/broker, toolq/store, toolq/producers, toolq/toolsets, toolq/consumers]
+          deny: *ours
+        mcp:
+          files: ["**/mcp/*.go", "!$test"]
+          list-mode: lax
+          allow: [toolq/job, toolq/producers, toolq/toolsets$]
+          deny: *ours
+    errcheck:
+      # Printing to a terminal, and closing what was only read.
+      exclude-functions:
+        - fmt.Fprint
+        - fmt.Fprintf
+        - fmt.Fprintln
+        - os.Remove
+        - os.RemoveAll
+        - (*os.File).Close
+        - (io.Closer).Close
+        - (io.ReadCloser).Close
+        - (net.Listener).Close
+        - (*github.com/gofrs/flock.Flock).Close
+    misspell:
+      ignore-rules: [cancelled, cancelling]
+    nolintlint:
+      require-explanation: true
+      require-specific: true
+
+formatters:
+  enable: [gofmt, goimports]
+  settings:
+    goimports:
+      local-prefixes: [toolq]
+
+issues:
+  max-issues-per-linter: 0
+  max-same-issues: 0

@@ -1,0 +1,53 @@
+# `make demo` and `make test` set up all that they need. They take Go and make;
+# the tests also take a C compiler (for the race detector) and use Node.js if it is there.
+
+TOOLS := $(CURDIR)/.tools
+GOLANGCI := $(TOOLS)/golangci-lint-v2.15.0
+GOREMAN := $(TOOLS)/goreman-v0.3.12
+NATS := $(TOOLS)/nats-v0.5.0
+
+STAMP := $(shell git log -1 --format='-X toolq/internal/version.commit=%h -X toolq/internal/version.committed=%ct' 2>/dev/null)
+
+.PHONY: build demo dev test lint bench conformance nats clean
+
+build: ## fill bin/
+	CGO_ENABLED=0 go build -ldflags '$(STAMP)' -o bin/ ./cmd/...
+
+demo: build ## run jobs as an MCP client, and kill the daemon under one
+	go run ./scripts/demo bin/toolq
+
+dev: build $(GOREMAN) ## run the Procfile: each part as a process of its own
+	$(GOREMAN) -rpc-server=false -set-ports=false start
+
+test: build e2e/ts/node_modules ## run every test, with the race detector
+	go build -race -o $(TOOLS)/toolq-race ./cmd/toolq
+	TOOLQ_TEST_BIN=$(TOOLS)/toolq-race TOOLQ_TEST_PLAIN_BIN=$(CURDIR)/bin/toolq go test -race -timeout 12m -parallel 4 ./...
+
+lint: $(GOLANGCI) ## lint all Go code, tests too
+	$(GOLANGCI) run
+	cd bench && $(GOLANGCI) run
+
+bench: build ## measure toolq beside its baselines
+	cd bench && go run . -toolq ../bin/toolq $(BENCH)
+
+nats: $(NATS) ## build the nats CLI as bin/nats
+	mkdir -p bin && cp $(NATS) bin/nats
+
+clean:
+	rm -rf bin $(TOOLS) e2e/ts/node_modules
+
+e2e/ts/node_modules: e2e/ts/package-lock.json
+	@if command -v npm >/dev/null; then cd e2e/ts && npm ci --no-audit --no-fund --ignore-scripts && touch node_modules; \
+	else echo "npm is not installed, so the tests with the TypeScript clients will be skipped"; fi
+
+# $(call install,PACKAGE) builds a Go program at the version that its target's name ends in.
+install = GOBIN=$@.tmp go install $(1)@$(lastword $(subst -, ,$@)) && mv $@.tmp/* $@ && rmdir $@.tmp
+
+$(GOLANGCI):
+	$(call install,github.com/golangci/golangci-lint/v2/cmd/golangci-lint)
+
+$(GOREMAN):
+	$(call install,github.com/mattn/goreman)
+
+$(NATS):
+	$(call install,github.com/nats-io/natscli/nats)

@@ -1,0 +1,216 @@
+// Package configs holds the YAML that ships with toolq, and loads the user's
+// settings. config.yaml in this folder is the single source of the defaults.
+package configs
+
+import (
+	"bytes"
+	"cmp"
+	"embed"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"regexp"
+	"runtime"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"go.yaml.in/yaml/v3"
+
+	"toolq/job"
+)
+
+// Defaults is the annotated file of default settings.
+//
+//go:embed config.yaml
+var Defaults []byte
+
+//go:embed examples/*.yaml
+var examples embed.FS
+
+// Examples returns the example manifests, as NAME.yaml.
+func Examples() fs.FS {
+	sub, _ := fs.Sub(examples, "examples") // the name is valid
+	return sub
+}
+
+const (
+	configVersion  = 1
+	maxConfigBytes = 1 << 20
+)
+
+// Config is the settings of one installation; config.yaml explains each.
+type Config struct {
+	Version      int      `yaml:"version"`
+	AllowedRoots []string `yaml:"allowed_roots"`
+	Durability   string   `yaml:"durability"`
+	Retention    Duration `yaml:"retention"`
+	MaxLogSize   Size     `yaml:"max_log_size"`
+	MinFreeSpace Size     `yaml:"min_free_space"`
+	Wait         Duration `yaml:"wait"`
+	IdleExit     Duration `yaml:"idle_exit"`
+	Worker       Worker   `yaml:"worker"`
+	HTTP         HTTP     `yaml:"http"`
+	NATS         NATS     `yaml:"nats"`
+}
+
+// Worker is the settings of workers.
+type Worker struct {
+	Pools     map[string]int `yaml:"pools"`
+	Lease     Duration       `yaml:"lease"`
+	Drain     Duration       `yaml:"drain"`
+	KillGrace Duration       `yaml:"kill_grace"`
+}
+
+// HTTP is the settings of the HTTP gateway.
+type HTTP struct {
+	Host           string   `yaml:"host"`
+	Port           int      `yaml:"port"`
+	Path           string   `yaml:"path"`
+	AllowedHosts   []string `yaml:"allowed_hosts"`
+	AllowedOrigins []string `yaml:"allowed_origins"`
+	TLSCert        string   `yaml:"tls_cert"`
+	TLSKey         string   `yaml:"tls_key"`
+	Rate           int      `yaml:"rate"`
+	MaxSessions    int      `yaml:"max_sessions"`
+	SessionTimeout Duration `yaml:"session_timeout"`
+}
+
+// NATS says how to reach a broker other than the embedded one.
+type NATS struct {
+	URL      string `yaml:"url"`
+	Creds    string `yaml:"creds"`
+	CA       string `yaml:"ca"`
+	Cert     string `yaml:"cert"`
+	Key      string `yaml:"key"`
+	Replicas int    `yaml:"replicas"`
+}
+
+// Lazy reports whether the broker may acknowledge a write before syncing it.
+func (c Config) Lazy() bool { return strings.EqualFold(c.Durability, "lazy") }
+
+// DefaultSlots is the number of slots of a pool that is given none.
+func DefaultSlots() int { return max(4, runtime.NumCPU()) }
+
+// Load returns the defaults, overridden by the file at path if there is one,
+// and then by the environment.
+func Load(path string, getenv func(string) string) (Config, error) {
+	var c Config
+	if err := decode(Defaults, &c); err != nil {
+		return c, fmt.Errorf("the built-in settings: %w", err)
+	}
+	err := c.readFile(path)
+	if err == nil {
+		err = c.readEnvironment(getenv)
+	}
+	if err == nil {
+		err = c.complete(filepath.Dir(path), getenv("HOME"))
+	}
+	if err != nil {
+		return c, job.Errorf(job.CodeInvalid, "%s: %v", path, err).WithHint("`toolq example config` prints every setting with its default.")
+	}
+	return c, nil
+}
+
+func (c *Config) readFile(path string) error {
+	f, err := os.Open(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	defer f.Close()
+	data, err := io.ReadAll(io.LimitReader(f, maxConfigBytes+1))
+	if err != nil {
+		return err
+	}
+	if len(data) > maxConfigBytes {
+		return fmt.Errorf("the file is larger than the limit of %d bytes", maxConfigBytes)
+	}
+	defaultPools := c.Worker.Pools
+	c.Worker.Pools = nil // a list of pools replaces the default one
+	err = decode(data, c)
+	if c.Version > configVersion {
+		return fmt.Errorf("version %d: %w", c.Version, job.ErrNewerFormat)
+	}
+	if c.Worker.Pools == nil {
+		c.Worker.Pools = defaultPools
+	}
+	return err
+}
+
+func decode(data []byte, into *Config) error {
+	dec := yaml.NewDecoder(bytes.NewReader(data))
+	dec.KnownFields(true)
+	err := dec.Decode(into)
+	if err == nil || errors.Is(err, io.EOF) {
+		return nil
+	}
+	message := strings.TrimPrefix(err.Error(), "yaml: ")
+	if faults, ok := errors.AsType[*yaml.TypeError](err); ok {
+		message = strings.Join(faults.Errors, "; ")
+	}
+	message = regexp.MustCompile(`field (\S+) not found in type \S+`).ReplaceAllString(message, `unknown setting "$1"`)
+	return errors.New(regexp.MustCompile("cannot unmarshal !!\\w+ ?(`.*`)? into (\\S+)").ReplaceAllString(message, "the value $1 is not of the type $2"))
+}
+
+func (c *Config) readEnvironment(getenv func(string) string) error {
+	for name, into := range map[string]*string{"TOOLQ_NATS_URL": &c.NATS.URL, "TOOLQ_NATS_CREDS": &c.NATS.Creds, "MCP_HOST": &c.HTTP.Host} {
+		*into = cmp.Or(strings.TrimSpace(getenv(name)), *into)
+	}
+	for name, into := range map[string]*[]string{"MCP_ALLOWED_HOSTS": &c.HTTP.AllowedHosts, "MCP_ALLOWED_ORIGINS": &c.HTTP.AllowedOrigins} {
+		if list := strings.Fields(strings.ReplaceAll(getenv(name), ",", " ")); len(list) > 0 {
+			*into = list
+		}
+	}
+	if port := getenv("MCP_PORT"); port != "" {
+		var err error
+		if c.HTTP.Port, err = strconv.Atoi(port); err != nil {
+			return fmt.Errorf("MCP_PORT, which overrides http.port, is %q and not a number", port)
+		}
+	}
+	return nil
+}
+
+// complete makes paths absolute and checks the limits.
+func (c *Config) complete(dir, userHome string) error {
+	paths := []*string{&c.HTTP.TLSCert, &c.HTTP.TLSKey, &c.NATS.Creds, &c.NATS.CA, &c.NATS.Cert, &c.NATS.Key}
+	for i := range c.AllowedRoots {
+		paths = append(paths, &c.AllowedRoots[i])
+	}
+	for _, path := range paths {
+		if *path == "~" || strings.HasPrefix(*path, "~/") {
+			*path = userHome + (*path)[1:]
+		} else if *path != "" && !filepath.IsAbs(*path) {
+			*path = filepath.Join(dir, *path)
+		}
+	}
+	var faults []string
+	require := func(ok bool, fault string) {
+		if !ok {
+			faults = append(faults, fault)
+		}
+	}
+	for name, slots := range c.Worker.Pools {
+		require(job.ValidName(name) && slots >= 0, fmt.Sprintf("worker.pools: %q needs a name of letters, digits, '_' and '-', and a number of slots", name))
+		c.Worker.Pools[name] = cmp.Or(slots, DefaultSlots())
+	}
+	require(!slices.Contains(c.AllowedRoots, ""), "allowed_roots must not have an empty entry")
+	require(c.Lazy() || strings.EqualFold(c.Durability, "full"), "durability must be full or lazy")
+	require(c.Retention.Duration >= time.Second, "retention must be at least 1s")
+	require(c.MaxLogSize >= 1<<20 && c.MaxLogSize <= 1<<30, "max_log_size must be from 1MiB to 1GiB")
+	require(c.Wait.Duration > 0, "wait must be more than 0s")
+	require(c.Worker.Lease.Duration >= time.Second, "worker.lease must be at least 1s")
+	require(c.Worker.KillGrace.Duration > 0, "worker.kill_grace must be more than 0s")
+	require(c.HTTP.Rate > 0 && c.HTTP.MaxSessions > 0, "http.rate and http.max_sessions must be at least 1")
+	require(c.NATS.Replicas >= 1 && c.NATS.Replicas <= 5, "nats.replicas must be from 1 to 5")
+	require((c.NATS.Cert == "") == (c.NATS.Key == ""), "nats.cert and nats.key go together")
+	if len(faults) > 0 {
+		return errors.New(strings.Join(faults, "; "))
+	}
+	return nil
+}

@@ -1,0 +1,57 @@
+# toolq's settings, with their defaults. Save the ones that you change as
+# config.yaml in TOOLQ_HOME, and restart with `toolq stop`.
+version: 1
+
+# Path arguments must lead into one of these folders. None means anywhere.
+allowed_roots: []
+
+# full: a job is synced to disk before its id is returned.
+# lazy: faster, but a crash of the machine can lose the last two minutes.
+durability: full
+
+# How long a finished job, its log and its idempotency key are kept.
+retention: 30d
+# The most that is kept of one job's log: half from its start, half from its end.
+max_log_size: 32MiB
+# New jobs are refused while the disk that holds TOOLQ_HOME has less room.
+min_free_space: 256MiB
+
+# How long the call of a tool in wait mode waits before it returns the job's id.
+wait: 45s
+# A daemon that a client started exits after this long without clients or
+# unfinished jobs. 0s keeps it running.
+idle_exit: 10m
+
+worker:
+  # The pools that `toolq serve` and `toolq worker` serve, and their slots.
+  # 0 means the number of CPUs, and at least 4.
+  pools:
+    subprocess: 0
+    workflow: 0
+  # How soon the jobs of a worker that has gone silent are recovered.
+  lease: 30s
+  # How long running jobs get to finish when a worker is told to stop.
+  drain: 10s
+  # The time between SIGTERM and SIGKILL when a command is stopped.
+  kill_grace: 10s
+
+http:
+  host: 127.0.0.1       # MCP_HOST, --host
+  port: 8931            # MCP_PORT, --port
+  path: /mcp            # --path
+  allowed_hosts: []     # MCP_ALLOWED_HOSTS, --allowed-host
+  allowed_origins: []   # MCP_ALLOWED_ORIGINS, --allowed-origin
+  tls_cert: ""          # --tls-cert
+  tls_key: ""           # --tls-key
+  rate: 500             # requests a second for each token; bursts of ten times that
+  max_sessions: 2000    # open sessions and stateless requests for each token
+  session_timeout: 1h   # an idle session is ended after this long
+
+# An existing NATS server or cluster, instead of the embedded one.
+nats:
+  url: ""               # TOOLQ_NATS_URL; may carry a token, or a user and password
+  creds: ""             # TOOLQ_NATS_CREDS; a credentials file
+  ca: ""
+  cert: ""
+  key: ""
+  replicas: 1           # of streams that do not exist yet

@@ -1,0 +1,188 @@
+package consumers
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"toolq/broker"
+	"toolq/job"
+	"toolq/store"
+)
+
+// A job whose worker has died is found in one of two ways. A worker on the
+// same machine finds its unlocked journal within a tick, and can adopt a
+// command that still runs. Any other learns of it when the delivery comes
+// again and the owner stays silent.
+
+// lost is the error of a run whose worker went away.
+func lost(worker, how string) *job.Error {
+	return job.Errorf(job.CodeWorkerLost, "the run was interrupted: its worker, %s, %s", worker, how).
+		WithHint("The work may be partly done. Check what it left behind; retry_job runs it again.")
+}
+
+// stillPending reports whether a repeated delivery is still the job's last
+// record. If not, it does what the last record calls for.
+func (w *Worker) stillPending(ctx context.Context, d *broker.Delivery) bool {
+	j, err := w.conn.Get(ctx, d.Job.ID)
+	run := d.Job.LastRun().Number + 1
+	switch {
+	case job.HasCode(err, job.CodeNotFound):
+		d.Ack() // finished and purged
+	case err != nil:
+		d.Delay(unknownDelay)
+	case j.Seq == d.Job.Seq:
+		return true
+	case j.Status != job.Running || j.LastRun().Number != run || !j.CreatedAt.Equal(d.Job.CreatedAt):
+		d.Ack()
+	default:
+		if t := w.task(j.ID); t != nil && t.entry.Run == run {
+			t.setDelivery(d)
+		} else {
+			w.loops.Go(func() { w.inquire(ctx, d, j) })
+		}
+	}
+	return false
+}
+
+// inquire asks the owner of a running job whether it is alive, and ends the run
+// if it stays silent for the whole grace period.
+func (w *Worker) inquire(ctx context.Context, d *broker.Delivery, j job.Job) {
+	run := j.LastRun()
+	link, deadline := w.conn.Link(), time.Now().Add(w.grace())
+	for {
+		asked := time.Now()
+		d.KeepAlive()
+		if w.conn.Holds(ctx, run.Worker, j.ID, w.tick()) {
+			d.Delay(w.ackWait())
+			return
+		}
+		// While this worker was cut off or asleep, the owner had no chance to answer.
+		if link.Err() != nil || !w.conn.Connected() || time.Since(asked) > 3*w.tick() {
+			link, deadline = w.conn.Link(), time.Now().Add(w.grace())
+		}
+		if asked.After(deadline) {
+			break
+		}
+		select {
+		case <-time.After(w.tick() - time.Since(asked)):
+		case <-ctx.Done():
+			d.Delay(0)
+			return
+		}
+	}
+
+	entry := store.JournalEntry{JobID: j.ID, Run: run.Number, Command: true}
+	if tool, err := w.cfg.Catalog.Lookup(j.Tool); err == nil {
+		entry.Resumable = tool.Composite()
+	}
+	j, err := w.conn.Get(ctx, j.ID)
+	if err == nil && j.OwnedBy(run.Worker, run.Number) {
+		// A frozen owner on this machine cannot stop its command. One that may
+		// run again must be gone before the job is pending; of any other, the
+		// proof that it started must stay until the job has ended.
+		if j.MaxAttempts > 1 {
+			w.discard(entry)
+		}
+		var ended bool
+		if ended, err = w.endLost(ctx, j, run.Worker, entry, "stopped answering"); ended {
+			w.discard(entry)
+		}
+	}
+	if err != nil && ctx.Err() == nil {
+		w.log.Warn("recovering a job", "job", entry.JobID, "error", err)
+	}
+	d.Delay(0) // its next delivery is decided from the newer record
+}
+
+// endLost ends a run on behalf of the worker that lost it. It reports false
+// if it did not, as when somebody else has seen to it.
+func (w *Worker) endLost(ctx context.Context, j job.Job, owner string, entry store.JournalEntry, how string) (bool, error) {
+	tool, _ := w.cfg.Catalog.Lookup(j.Tool) // without it the default backoff applies
+	cause := lost(owner, how)
+	transition := w.endWith(job.Outcome{Error: cause}, tool)
+	switch {
+	case entry.Outcome != nil:
+		transition = w.endWith(*entry.Outcome, tool)
+	case entry.Resumable:
+		transition = func(j job.Job) (job.Job, error) { return j.Release(cause.Message, time.Now()) }
+	}
+	j, err := w.conn.Update(ctx, j, ifOwned(owner, entry.Run, transition))
+	if errors.Is(err, ErrClaimLost) {
+		return false, nil
+	}
+	if err == nil {
+		w.log.Info("recovered a job from a lost worker", "job", j.ID, "from", owner, "status", j.Status)
+	}
+	return err == nil, err
+}
+
+// inherit takes over from the dead workers of this machine.
+func (w *Worker) inherit(ctx context.Context) {
+	journals, err := store.AbandonedJournals(w.cfg.JournalDir)
+	for _, journal := range journals {
+		entries, readErr := journal.Entries()
+		err = errors.Join(err, readErr)
+		for _, entry := range entries {
+			if entry.Command && w.cfg.Commands == nil {
+				continue
+			}
+			takeErr := w.takeOver(ctx, journal.Worker, entry)
+			if takeErr == nil {
+				takeErr = journal.Delete(entry)
+			}
+			err = errors.Join(err, takeErr)
+		}
+		err = errors.Join(err, journal.Close())
+	}
+	if err != nil && ctx.Err() == nil {
+		w.log.Warn("taking over from a dead worker", "error", err)
+	}
+}
+
+func (w *Worker) takeOver(ctx context.Context, dead string, entry store.JournalEntry) error {
+	j, err := w.conn.Get(ctx, entry.JobID)
+	switch {
+	case err != nil && !job.HasCode(err, job.CodeNotFound):
+		return err
+	case j.Status != job.Running || j.LastRun().Number != entry.Run:
+		w.discard(entry)
+		return nil
+	case !j.OwnedBy(dead, entry.Run):
+		return nil // the dead worker lost the race for this run, or passed it on
+	case entry.Command && w.cfg.Commands.Started(entry.JobID, entry.Run):
+		return w.adopt(ctx, j, dead, entry)
+	case entry.Command && entry.Outcome == nil:
+		entry.Resumable = true // the command never started
+		w.discard(entry)
+	}
+	_, err = w.endLost(ctx, j, dead, entry, "died")
+	return err
+}
+
+// adopt makes a dead worker's command this worker's own.
+func (w *Worker) adopt(ctx context.Context, j job.Job, dead string, entry store.JournalEntry) error {
+	t := w.newTask(entry)
+	t.tool, _ = w.cfg.Catalog.Lookup(j.Tool) // the command goes on even if its manifest is gone
+	if p := w.pools[j.Pool]; p != nil {
+		t.releaseSlot = p.occupy()
+	}
+	adopted := make(chan error, 1)
+	held := w.hold(t, func() {
+		j, err := w.conn.Update(ctx, j, ifOwned(dead, entry.Run, func(j job.Job) (job.Job, error) {
+			return j.Adopt(w.self.ID, time.Now())
+		}))
+		adopted <- err
+		if err == nil {
+			w.log.Info("adopted a command", "job", j.ID, "from", dead)
+			t.begin(j)
+			w.run(t, w.cfg.Commands.Attach)
+		} else if errors.Is(err, ErrClaimLost) {
+			w.unjournal(entry)
+		}
+	})
+	if !held {
+		return errors.New("the job is already in hand")
+	}
+	return <-adopted
+}

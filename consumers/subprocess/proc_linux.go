@@ -1,0 +1,81 @@
+package subprocess
+
+import (
+	"bytes"
+	"iter"
+	"os"
+	"runtime"
+	"strconv"
+	"syscall"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+// selfPath names this program even after its file has been replaced.
+func selfPath() (string, error) { return "/proc/self/exe", nil }
+
+// becomeShim makes the command's orphans children of this process, so that
+// none escapes by forking twice or starting a session.
+func becomeShim() error {
+	runtime.LockOSThread()                                       // Pdeathsig follows the thread that starts the command
+	_ = os.WriteFile("/proc/self/comm", []byte(shimName), 0o600) // ps would otherwise show "exe"
+	return unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+}
+
+func childAttributes() *syscall.SysProcAttr {
+	return &syscall.SysProcAttr{Setpgid: true, Pdeathsig: syscall.SIGKILL}
+}
+
+// descendants lists the processes below this one.
+func descendants() []int {
+	children := map[int][]int{}
+	for pid, stat := range processes("stat") {
+		// The name in parentheses may hold anything; the state and the parent follow it.
+		if fields := bytes.Fields(stat[bytes.LastIndexByte(stat, ')')+1:]); len(fields) > 1 {
+			parent, _ := strconv.Atoi(string(fields[1]))
+			children[parent] = append(children[parent], pid)
+		}
+	}
+	found := children[os.Getpid()]
+	for i := 0; i < len(found); i++ {
+		found = append(found, children[found[i]]...)
+		delete(children, found[i])
+	}
+	return found
+}
+
+// killMarked kills the processes of a run whose shim is gone, knowing them by
+// the variable that they inherited.
+func killMarked(dir runDir) {
+	mark := []byte(EnvScratch + "=" + dir.path(dirScratch) + "\x00")
+	for range 100 {
+		var found bool
+		for pid, environ := range processes("environ") {
+			if pid != os.Getpid() && bytes.Contains(environ, mark) {
+				found = true
+				_ = syscall.Kill(pid, syscall.SIGKILL) // it may have exited since
+			}
+		}
+		if !found {
+			return
+		}
+		time.Sleep(pollInterval)
+	}
+}
+
+// processes yields one file from /proc for each process that can be read.
+func processes(file string) iter.Seq2[int, []byte] {
+	return func(yield func(int, []byte) bool) {
+		entries, _ := os.ReadDir("/proc")
+		for _, entry := range entries {
+			pid, err := strconv.Atoi(entry.Name())
+			if err != nil {
+				continue
+			}
+			if data, err := os.ReadFile("/proc/" + entry.Name() + "/" + file); err == nil && !yield(pid, data) {
+				return
+			}
+		}
+	}
+}

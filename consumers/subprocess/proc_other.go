@@ -1,0 +1,17 @@
+//go:build unix && !linux
+
+package subprocess
+
+import (
+	"os"
+	"syscall"
+)
+
+// These systems have no subreapers. The tree is the command's process group,
+// and a process that leaves the group is beyond reach.
+
+func selfPath() (string, error)             { return os.Executable() }
+func becomeShim() error                     { return nil }
+func childAttributes() *syscall.SysProcAttr { return &syscall.SysProcAttr{Setpgid: true} }
+func descendants() []int                    { return nil }
+func killMarked(runDir)                     {}

@@ -1,0 +1,305 @@
+// Package consumers is the worker runtime. A [Worker] takes jobs from its
+// pools as slots come free, keeps their leases, records how they end, and
+// recovers the jobs of workers that have died.
+//
+// It runs Go handlers itself, and leaves commands and workflows to the
+// executors in the packages below it.
+package consumers
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"log/slog"
+	"maps"
+	"os"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"toolq/broker"
+	"toolq/job"
+	"toolq/store"
+	"toolq/toolsets"
+)
+
+// DefaultLease is how soon the jobs of a worker that has gone silent are recovered.
+const DefaultLease = 30 * time.Second
+
+// Why the context of a running job ends; see [context.Cause].
+var (
+	// ErrCancelled: somebody cancelled the job.
+	ErrCancelled = errors.New("the job was cancelled")
+	// ErrClaimLost: the job is no longer this worker's, and its outcome will be refused.
+	ErrClaimLost = errors.New("the worker lost its claim on the job")
+	// ErrDraining: the worker is stopping.
+	ErrDraining = errors.New("the worker is stopping")
+)
+
+// ErrDetached is returned by a [Supervisor] that has left a process running
+// for the next worker to adopt.
+var ErrDetached = errors.New("the command keeps running without its worker")
+
+// Executor runs the jobs of one kind of tool.
+type Executor interface {
+	// Execute does the work. An error fails the run, with the outcome's other
+	// fields kept. It must return soon after ctx ends.
+	Execute(ctx context.Context, task *Task) (job.Outcome, error)
+}
+
+// Supervisor is an Executor whose work can outlive the worker.
+type Supervisor interface {
+	Executor
+	// Started reports whether a run was started on this machine.
+	Started(jobID string, run int) bool
+	// Attach is Execute for a run that was started before.
+	Attach(ctx context.Context, task *Task) (job.Outcome, error)
+	// Discard ends whatever is left of a run on this machine and deletes its files.
+	Discard(jobID string, run int) error
+}
+
+// Config describes a worker.
+type Config struct {
+	Conn    *broker.Conn
+	Catalog *toolsets.Catalog
+	// Pools gives the number of slots in each pool to serve.
+	Pools map[string]int
+	// JournalDir is shared by the workers of one machine.
+	JournalDir string
+	// Lease is how long the worker may be silent before it loses its jobs;
+	// unset means [DefaultLease].
+	Lease time.Duration
+	// Commands and Workflows run those kinds of tool; unset, the worker
+	// leaves them to others.
+	Commands  Supervisor
+	Workflows Executor
+	// Version and Libraries are reported in the roll call.
+	Version   string
+	Libraries map[string]string
+	Logger    *slog.Logger
+}
+
+// Worker runs jobs.
+type Worker struct {
+	cfg     Config
+	conn    *broker.Conn
+	log     *slog.Logger
+	self    job.Worker
+	journal *store.Journal
+	pools   map[string]*pool
+
+	// life outlasts the drain, so that outcomes can still be stored.
+	life    context.Context
+	endLife context.CancelFunc
+	// intake ends when the worker stops taking jobs.
+	intake    context.Context
+	endIntake context.CancelFunc
+	// loops counts the goroutines that can start a task, and working the tasks.
+	loops, working sync.WaitGroup
+	tending        sync.WaitGroup
+	subscriptions  []func()
+	stop           sync.Once
+
+	mu sync.Mutex
+	// tasks holds the latest run of each job in hand, by job id.
+	tasks map[string]*Task
+}
+
+// Start starts a worker. It first takes over what dead workers on this machine
+// have left. ctx bounds the start only; call [Worker.Stop] to stop.
+func Start(ctx context.Context, cfg Config) (*Worker, error) {
+	cfg.Lease = cmp.Or(cfg.Lease, DefaultLease)
+	host, _ := os.Hostname() // it only labels the worker
+	w := &Worker{
+		cfg: cfg, conn: cfg.Conn, pools: map[string]*pool{}, tasks: map[string]*Task{},
+		self: job.Worker{
+			ID: newWorkerID(host), Host: host, PID: os.Getpid(), Version: cfg.Version,
+			StartedAt: time.Now().UTC(), Pools: cfg.Pools, Libraries: cfg.Libraries,
+		},
+	}
+	w.log = cmp.Or(cfg.Logger, slog.Default()).With("worker", w.self.ID)
+	w.life, w.endLife = context.WithCancel(context.WithoutCancel(ctx))
+	w.intake, w.endIntake = context.WithCancel(w.life)
+
+	var err error
+	if w.journal, err = store.CreateJournal(cfg.JournalDir, w.self.ID); err != nil {
+		return nil, fmt.Errorf("starting the worker's journal: %w", err)
+	}
+	if err := w.connect(ctx); err != nil {
+		w.Stop(ctx)
+		return nil, err
+	}
+	w.inherit(ctx)
+	for _, p := range w.pools {
+		w.loops.Go(func() { p.run(w.intake) })
+	}
+	w.loops.Go(func() { every(w.intake, w.tick(), func() { w.inherit(w.intake) }) })
+	w.tending.Go(w.tend)
+	return w, nil
+}
+
+func (w *Worker) connect(ctx context.Context) error {
+	for name, slots := range w.cfg.Pools {
+		p, err := newPool(ctx, w, name, slots)
+		if err != nil {
+			return fmt.Errorf("opening the pool %s: %w", name, err)
+		}
+		unsubscribe, err := w.conn.OnPool(name, func(e broker.Event) {
+			w.hear(e)
+			p.hear(e)
+		})
+		if err != nil {
+			return err
+		}
+		w.pools[name], w.subscriptions = p, append(w.subscriptions, unsubscribe)
+	}
+	unsubscribe, err := w.conn.Announce(w)
+	if err == nil {
+		w.subscriptions = append(w.subscriptions, unsubscribe)
+	}
+	return err
+}
+
+func newWorkerID(host string) string {
+	short, _, _ := strings.Cut(host, ".")
+	if len(short) > 40 || !job.ValidName(short) {
+		short = "worker"
+	}
+	return short + "-" + strings.ToLower(rand.Text()[:8])
+}
+
+// The lease is spent on two waits: for the delivery to come again, and then
+// for its owner to answer. The rest is slack for the ticks.
+func (w *Worker) ackWait() time.Duration { return w.cfg.Lease * 2 / 5 }
+func (w *Worker) grace() time.Duration   { return w.cfg.Lease * 2 / 5 }
+func (w *Worker) beat() time.Duration    { return w.ackWait() / 3 }
+func (w *Worker) tick() time.Duration    { return min(time.Second, w.cfg.Lease/20) }
+
+// Stop drains the worker. It takes no more jobs, and lets those that it has
+// finish until ctx ends. Then a single-attempt command is left running for the
+// next worker on this machine, and other work is stopped and, if it may run
+// again, handed back at no cost in attempts. Stop is safe to call twice.
+func (w *Worker) Stop(ctx context.Context) {
+	// settleTime bounds the wait for interrupted jobs to be recorded.
+	const settleTime = 20 * time.Second
+
+	w.stop.Do(func() {
+		w.endIntake()
+		w.loops.Wait()
+		idle := make(chan struct{})
+		go func() { w.working.Wait(); close(idle) }()
+		for _, t := range w.held() {
+			if t.entry.Resumable {
+				t.interrupt(ErrDraining) // another worker can go on with it at once
+			}
+		}
+		select {
+		case <-idle:
+		case <-ctx.Done():
+			for _, t := range w.held() {
+				t.interrupt(ErrDraining)
+			}
+			patience := settleTime
+			if !w.conn.Connected() {
+				patience = time.Second
+			}
+			defer time.AfterFunc(patience, w.endLife).Stop()
+			<-idle
+		}
+		w.endLife()
+		w.tending.Wait()
+		for _, unsubscribe := range w.subscriptions {
+			unsubscribe()
+		}
+		if err := w.journal.Close(); err != nil {
+			w.log.Warn("closing the journal", "error", err)
+		}
+	})
+}
+
+// tend keeps the leases of running jobs alive, and reads their records again
+// in case news of a cancel or a takeover was missed.
+func (w *Worker) tend() {
+	every(w.life, w.beat(), func() {
+		tasks := w.held()
+		for _, t := range tasks {
+			t.keepAlive()
+			t.repeatProgress()
+		}
+		ctx, cancel := context.WithTimeout(w.life, w.beat())
+		defer cancel()
+		for _, t := range tasks {
+			if j, err := w.conn.Get(ctx, t.entry.JobID); err == nil {
+				t.observe(j)
+			} else if job.HasCode(err, job.CodeNotFound) {
+				t.interrupt(ErrClaimLost)
+			}
+		}
+	})
+}
+
+// hear passes a new record to the task that it concerns, if there is one.
+func (w *Worker) hear(e broker.Event) {
+	if t := w.task(e.JobID); t != nil && e.Seq > t.latest().Seq {
+		if j, err := e.Job(); err == nil {
+			t.observe(j)
+		}
+	}
+}
+
+func (w *Worker) task(jobID string) *Task {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.tasks[jobID]
+}
+
+func (w *Worker) held() []*Task {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return slices.Collect(maps.Values(w.tasks))
+}
+
+// Describe returns the worker's entry in the roll call.
+func (w *Worker) Describe() job.Worker {
+	self := w.self
+	self.Running, self.Draining = len(w.held()), w.intake.Err() != nil
+	return self
+}
+
+// Holds reports whether the worker is working on a job.
+func (w *Worker) Holds(jobID string) bool { return w.task(jobID) != nil }
+
+// Takes reports whether the worker would run a tool's jobs.
+func (w *Worker) Takes(name string) bool {
+	tool, err := w.cfg.Catalog.Lookup(name)
+	return err == nil && w.executor(tool) != nil && w.intake.Err() == nil
+}
+
+// executor returns nil for a tool that this worker cannot run.
+func (w *Worker) executor(tool *toolsets.Tool) Executor {
+	switch {
+	case tool.Handler != nil:
+		return handlers{}
+	case tool.Command != nil && w.cfg.Commands != nil:
+		return w.cfg.Commands
+	case tool.Composite():
+		return w.cfg.Workflows
+	}
+	return nil
+}
+
+func every(ctx context.Context, interval time.Duration, fn func()) {
+	ticker := time.NewTicker(interval)
+	defer ticker.Stop()
+	for {
+		select {
+		case <-ticker.C:
+			fn()
+		case <-ctx.Done():
+			return
+		}
+	}
+}

@@ -1,0 +1,173 @@
+// Package workflow runs the jobs that consist of other jobs: workflows and batches.
+//
+// Such a job keeps no state of its own. The id of each child derives from the
+// parent's id and the step's name, so a run that starts over finds the children
+// that exist, submits those that do not, and repeats nothing.
+package workflow
+
+import (
+	"context"
+	"errors"
+	"sync"
+	"time"
+
+	"toolq/consumers"
+	"toolq/job"
+	"toolq/producers"
+	"toolq/toolsets"
+)
+
+// Executor is the [consumers.Executor] of workflows and batches.
+type Executor struct {
+	client  *producers.Client
+	catalog *toolsets.Catalog
+}
+
+// New returns an executor that submits children through client.
+func New(client *producers.Client, catalog *toolsets.Catalog) *Executor {
+	return &Executor{client: client, catalog: catalog}
+}
+
+// Execute runs a workflow or a batch until it ends or is interrupted.
+func (e *Executor) Execute(ctx context.Context, task *consumers.Task) (job.Outcome, error) {
+	f := &family{Executor: e, task: task, parent: task.Job(), news: make(chan news), live: map[string]job.Job{}}
+	watching, stop := context.WithCancel(task.Lifetime())
+	f.watching = watching
+	defer f.watchers.Wait()
+	defer stop()
+
+	var err error
+	if f.history, err = insist(ctx, func() (producers.Family, error) { return e.client.Family(ctx, f.parent) }); err != nil {
+		return job.Outcome{}, err
+	}
+	if f.origin, err = e.catalog.OriginOf(f.parent); err != nil {
+		return job.Outcome{}, err
+	}
+	run := runSteps
+	if task.Tool().Batch {
+		run = runRows
+	}
+	out, err := run(ctx, f)
+	// The children go on if the parent is only moving to another worker.
+	if cause := context.Cause(ctx); cause != nil && !errors.Is(cause, consumers.ErrDraining) && !errors.Is(cause, consumers.ErrClaimLost) {
+		f.cancelChildren()
+	}
+	return out, err
+}
+
+// A family is a parent and its children, during one run of the parent.
+type family struct {
+	*Executor
+	task    *consumers.Task
+	parent  job.Job
+	origin  toolsets.Origin
+	history producers.Family
+
+	// live holds the unfinished children, by step.
+	live     map[string]job.Job
+	news     chan news
+	watching context.Context
+	watchers sync.WaitGroup
+}
+
+// news is a new state of a child, or the reason why none will come.
+type news struct {
+	step  string
+	child job.Job
+	err   error
+}
+
+// find is [producers.Family.Child], through any outage.
+func (f *family) find(ctx context.Context, step string) (child job.Job, failed string, err error) {
+	child, err = insist(ctx, func() (j job.Job, err error) {
+		j, failed, err = f.history.Child(ctx, step)
+		return j, err
+	})
+	return child, failed, err
+}
+
+// submit starts a step, by this worker's own knowledge of its tool.
+func (f *family) submit(ctx context.Context, step, toolName, retryOf string, args toolsets.Args) (job.Job, error) {
+	tool, err := f.catalog.Lookup(toolName)
+	if err != nil {
+		return job.Job{}, err
+	}
+	req, err := f.catalog.Draft(tool, args, f.origin)
+	if err != nil {
+		return job.Job{}, err
+	}
+	if req.RetryOf = retryOf; args[toolsets.ArgPriority] == nil {
+		req.Priority = f.parent.Priority
+	}
+	return insist(ctx, func() (job.Job, error) { return f.client.SubmitChild(ctx, f.parent, step, req.Spec) })
+}
+
+// watch reports an unfinished child's states on the news channel.
+func (f *family) watch(step string, child job.Job) {
+	f.live[step] = child
+	f.watchers.Go(func() {
+		tell := func(n news) bool {
+			select {
+			case f.news <- n:
+				return true
+			case <-f.watching.Done():
+				return false
+			}
+		}
+		_, err := f.client.Watch(f.watching, child.ID, func(j job.Job) bool { return tell(news{step: step, child: j}) })
+		if err != nil {
+			tell(news{step: step, err: err})
+		}
+	})
+}
+
+// hear waits for the next news of a child.
+func (f *family) hear(ctx context.Context) (news, error) {
+	select {
+	case n := <-f.news:
+		if f.live[n.step] = n.child; n.err != nil || n.child.Status.Final() {
+			delete(f.live, n.step)
+		}
+		return n, n.err
+	case <-ctx.Done():
+		return news{}, context.Cause(ctx)
+	}
+}
+
+// question returns the open question of a child, the oldest first, or nil.
+func (f *family) question() (oldest *job.Question) {
+	for _, child := range f.live {
+		if q := child.Asking(); q != nil && (oldest == nil || q.ExpiresAt.Before(oldest.ExpiresAt)) {
+			oldest = q
+		}
+	}
+	return oldest
+}
+
+// cancelChildren cancels the unfinished children and waits for them, so that
+// a cancelled parent means that all of its work has stopped. A child that this
+// misses is cancelled by the store once the parent has ended.
+func (f *family) cancelChildren() {
+	for _, child := range f.live {
+		if _, err := f.client.Cancel(f.watching, child.ID); err != nil {
+			return
+		}
+	}
+	for len(f.live) > 0 && f.watching.Err() == nil {
+		_, _ = f.hear(f.watching) // a child that cannot be watched counts as gone
+	}
+}
+
+// insist repeats an operation for as long as the queue is unavailable: an
+// outage must hold a parent up, not fail it.
+func insist[T any](ctx context.Context, op func() (T, error)) (T, error) {
+	for {
+		if result, err := op(); !job.HasCode(err, job.CodeUnavailable) || ctx.Err() != nil {
+			return result, err
+		}
+		select {
+		case <-time.After(time.Second):
+		case <-ctx.Done():
+		}
+	}
+}

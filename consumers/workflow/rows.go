@@ -1,0 +1,107 @@
+package workflow
+
+import (
+	"context"
+	"fmt"
+
+	"toolq/job"
+	"toolq/toolsets"
+)
+
+// window is how many rows of a batch are in the queue at a time. It keeps any
+// number of slots busy without flooding lists, and makes a cancel quick.
+const window = 256
+
+// A tally counts the rows of a batch. It is the batch's result.
+type tally struct {
+	Tool      string `json:"tool"`
+	Total     int    `json:"total"`
+	Succeeded int    `json:"succeeded"`
+	Failed    int    `json:"failed"`
+	Cancelled int    `json:"cancelled"`
+}
+
+func (t tally) done() int { return t.Succeeded + t.Failed + t.Cancelled }
+
+func runRows(ctx context.Context, f *family) (job.Outcome, error) {
+	var batch toolsets.Batch
+	if err := f.task.Args().Decode(&batch); err != nil {
+		return job.Outcome{}, job.AsError(err).AsPermanent()
+	}
+	t := tally{Tool: batch.Tool, Total: len(batch.Rows)}
+	var firstFailure string
+	count := func(step string, child job.Job) {
+		switch child.Status {
+		case job.Succeeded:
+			t.Succeeded++
+		case job.Cancelled:
+			t.Cancelled++
+		case job.Failed:
+			if t.Failed++; firstFailure == "" {
+				firstFailure = fmt.Sprintf("; the first, %s: %s", step, child.Error.Message)
+			}
+		}
+	}
+	size := window
+	if batch.Window > 0 {
+		size = min(window, batch.Window)
+	}
+	for next := 0; t.done() < t.Total; f.task.Progress(t.progress(f)) {
+		if next == t.Total || len(f.live) >= size {
+			n, err := f.hear(ctx)
+			if err != nil {
+				return job.Outcome{}, err
+			}
+			count(n.step, n.child)
+			continue
+		}
+		step := toolsets.RowStep(next)
+		child, err := f.startRow(ctx, step, batch.Tool, batch.Rows[next])
+		if err != nil {
+			return job.Outcome{}, err
+		}
+		if count(step, child); !child.Status.Final() {
+			f.watch(step, child)
+		}
+		next++
+	}
+
+	result, err := job.Marshal(t)
+	if err == nil && t.Succeeded < t.Total {
+		err = job.Errorf(job.CodeStepFailed, "%d of %d rows did not succeed%s", t.Total-t.Succeeded, t.Total, firstFailure).
+			WithHint("get_batch_results shows each row, and retry_job on this job runs only those rows again.").AsPermanent()
+	}
+	return job.Outcome{Result: result}, err
+}
+
+// startRow returns a row's job, submitting it if need be. A row that has become
+// invalid since the batch was checked gets a failed job that says why.
+func (f *family) startRow(ctx context.Context, step, tool string, args toolsets.Args) (job.Job, error) {
+	child, retryOf, err := f.find(ctx, step)
+	if err != nil || child.ID != "" {
+		return child, err
+	}
+	child, err = f.submit(ctx, step, tool, retryOf, args)
+	if job.HasCode(err, job.CodeInvalid) || job.HasCode(err, job.CodeForbidden) {
+		refusal := job.AsError(err)
+		return insist(ctx, func() (job.Job, error) { return f.client.RefuseChild(ctx, f.parent, step, tool, refusal) })
+	}
+	return child, err
+}
+
+func (t tally) progress(f *family) job.Progress {
+	var running int
+	for _, child := range f.live {
+		if child.Status == job.Running {
+			running++
+		}
+	}
+	return job.Progress{
+		Done: float64(t.done()), Total: float64(t.Total), Question: f.question(),
+		Message: fmt.Sprintf("%d of %d rows done, %d failed", t.done(), t.Total, t.Failed),
+		Details: map[string]any{
+			"succeeded": t.Succeeded, "failed": t.Failed, "cancelled": t.Cancelled,
+			"running": running, "pending": t.Total - t.done() - running,
+		},
+	}
+}

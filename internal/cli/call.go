@@ -1,0 +1,193 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"maps"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/google/jsonschema-go/jsonschema"
+	"github.com/spf13/cobra"
+
+	"toolq/internal/daemon"
+	"toolq/internal/table"
+	"toolq/job"
+	"toolq/producers"
+	"toolq/toolsets"
+)
+
+// waitFlags say whether a command that starts a job stays for its end.
+type waitFlags struct {
+	wait, detach bool
+	timeout      time.Duration
+}
+
+func (w *waitFlags) add(cmd *cobra.Command, byDefault string) {
+	cmd.Flags().BoolVarP(&w.wait, "wait", "w", false, "wait for the job to end"+byDefault)
+	cmd.Flags().BoolVarP(&w.detach, "detach", "d", false, "print the job's id and return at once")
+	cmd.MarkFlagsMutuallyExclusive("wait", "detach")
+	w.addTimeout(cmd)
+}
+
+func (w *waitFlags) addTimeout(cmd *cobra.Command) {
+	cmd.Flags().DurationVar(&w.timeout, "timeout", 0, "stop waiting after this long; the job goes on")
+}
+
+func (a *app) call() *cobra.Command {
+	var input string
+	var w waitFlags
+	cmd := &cobra.Command{
+		Use: "call TOOL [KEY=VALUE...]", Short: "Call a tool", Args: cobra.MinimumNArgs(1), ValidArgsFunction: a.completeCall,
+		Long:    "Call a tool. Each VALUE is read as the type that the tool wants; repeat a KEY to make a list.",
+		Example: "  toolq call archive_folder folder=photos archive=photos.tar.gz\n  toolq call transcode --input job.json --wait",
+		RunE: a.runs(func(ctx context.Context, words []string) error {
+			tool, err := a.getCatalog().Lookup(words[0])
+			if err != nil {
+				return err
+			}
+			args, err := a.readArgs(tool.Schema(), input, words[1:])
+			if err != nil {
+				return err
+			}
+			return a.invoke(ctx, tool, args, w)
+		}),
+	}
+	cmd.Flags().StringVarP(&input, "input", "i", "", "the arguments as JSON, a file of it, or - for standard input")
+	w.add(cmd, " (the default for a tool in wait mode)")
+	return cmd
+}
+
+// invoke calls a tool as the gateway would, and shows what comes of it.
+func (a *app) invoke(ctx context.Context, tool *toolsets.Tool, args toolsets.Args, w waitFlags) error {
+	var reply toolsets.JobReply
+	var req job.Request
+	if tool.Queued() {
+		var err error
+		if req, err = a.getCatalog().Request(tool, args, daemon.LocalOrigin()); err != nil {
+			return err
+		}
+		w.wait = w.wait || tool.Mode == toolsets.Wait
+	} else {
+		value, err := a.inline(ctx, tool, args)
+		if err != nil {
+			return err
+		}
+		var isJob bool
+		if reply, isJob = value.(toolsets.JobReply); !isJob {
+			return a.printJSON(value)
+		}
+		w.wait, w.timeout = w.wait || reply.Wait > 0, cmp.Or(w.timeout, reply.Wait)
+	}
+	client, release, err := a.link.Source(ctx)
+	if err != nil {
+		return err
+	}
+	defer release()
+	if tool.Queued() {
+		if reply.Job, reply.Joined, err = client.Submit(ctx, req); err != nil {
+			return err
+		}
+	}
+	if (w.wait || w.timeout > 0) && !w.detach {
+		return a.follow(ctx, client, reply, w.timeout)
+	}
+	if tool.Hints.ReadOnly && !tool.Queued() {
+		return a.showJob(ctx, client, reply.Job)
+	}
+	return a.showStarted(ctx, client, reply)
+}
+
+func (a *app) inline(ctx context.Context, tool *toolsets.Tool, args toolsets.Args) (any, error) {
+	data, err := job.Marshal(args)
+	if err != nil {
+		return nil, err
+	}
+	value, err := tool.Inline(ctx, &toolsets.Call{Arguments: data, Origin: daemon.LocalOrigin(), Catalog: a.getCatalog()})
+	if illustrated, ok := value.(toolsets.Illustrated); ok {
+		value = illustrated.Result
+	}
+	return value, err
+}
+
+// showStarted prints the id of a job that is left to itself.
+func (a *app) showStarted(ctx context.Context, client *producers.Client, reply toolsets.JobReply) error {
+	report := a.report(ctx, client, reply)
+	if a.json {
+		return a.printJSON(report)
+	}
+	if reply.Joined {
+		fmt.Fprintf(a.stderr, "This job was there already, and is %s.\n", report.Status)
+	}
+	if report.NoWorker {
+		fmt.Fprintln(a.stderr, report.Hint)
+	}
+	_, err := fmt.Fprintln(a.stdout, report.JobID)
+	return err
+}
+
+// readArgs merges --input and KEY=VALUE words; the words win.
+func (a *app) readArgs(schema *jsonschema.Schema, input string, words []string) (toolsets.Args, error) {
+	data, err := a.readInput(input)
+	if err != nil {
+		return nil, err
+	}
+	args, err := toolsets.ParseArgs(data)
+	if err != nil {
+		return nil, err
+	}
+	typed := toolsets.Args{}
+	for _, word := range words {
+		key, text, ok := strings.Cut(word, "=")
+		if !ok {
+			return nil, job.Errorf(job.CodeInvalid, "%q is not KEY=VALUE", word).WithHint("Pass JSON with --input.")
+		}
+		value := toolsets.FromText(schema.Properties[key], text)
+		earlier, repeated := typed[key]
+		if list, isList := earlier.([]any); isList {
+			more, _ := value.([]any)
+			value = append(list, more...)
+		} else if repeated {
+			return nil, job.Errorf(job.CodeInvalid, "%s is given twice, and is not a list", key)
+		}
+		typed[key] = value
+	}
+	maps.Copy(args, typed)
+	return args, nil
+}
+
+// readInput takes JSON, the name of a file, or "-".
+func (a *app) readInput(input string) ([]byte, error) {
+	if trimmed := strings.TrimSpace(input); trimmed == "" || trimmed[0] == '{' || trimmed[0] == '[' {
+		return []byte(trimmed), nil
+	}
+	return a.readText(input, job.MaxArgsBytes)
+}
+
+// readText reads a file, or standard input for "-", as UTF-8 without a byte-order mark.
+func (a *app) readText(path string, limit int64) ([]byte, error) {
+	src := a.stdin
+	if path != "-" {
+		f, err := os.Open(path)
+		if err != nil {
+			return nil, job.Errorf(job.CodeInvalid, "%v", err)
+		}
+		defer f.Close()
+		src = f
+	}
+	text, err := table.Decode(src)
+	var data []byte
+	if err == nil {
+		data, err = io.ReadAll(io.LimitReader(text, limit+1))
+	}
+	if err == nil && int64(len(data)) > limit {
+		err = fmt.Errorf("it is larger than the limit of %d bytes", limit)
+	}
+	if err != nil {
+		return nil, job.Errorf(job.CodeInvalid, "reading %s: %v", path, err).WithHint("%s", job.AsError(err).Hint)
+	}
+	return data, nil
+}

@@ -1,0 +1,227 @@
+// Package cli is the toolq command.
+package cli
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"os"
+	"os/signal"
+	"strings"
+	"syscall"
+	"unicode"
+
+	"github.com/spf13/cobra"
+
+	"toolq/internal/cli/calc"
+	"toolq/internal/daemon"
+	"toolq/internal/version"
+	"toolq/job"
+	"toolq/producers"
+	"toolq/toolsets"
+)
+
+// An exitCode is an error that has been reported already.
+type exitCode int
+
+func (c exitCode) Error() string { return fmt.Sprintf("exit status %d", int(c)) }
+
+// The exit codes; docs/cli.md lists them.
+const (
+	exitFailed      exitCode = 1
+	exitUsage       exitCode = 2
+	exitUnavailable exitCode = 3
+	exitCancelled   exitCode = 4
+	exitUnfinished  exitCode = 5
+	exitInterrupted exitCode = 130
+)
+
+// An app is one run of the command.
+type app struct {
+	stdin          io.Reader
+	stdout, stderr io.Writer
+	json           bool
+	// hurry ends at a second signal, when the user has lost patience.
+	hurry context.Context
+
+	site    *daemon.Site
+	link    *daemon.Link
+	catalog *toolsets.Catalog
+}
+
+// Main runs the command and returns its exit code.
+func Main(args []string) int {
+	a := &app{stdin: os.Stdin, stdout: os.Stdout, stderr: os.Stderr}
+	defer func() {
+		if a.link != nil {
+			a.link.Close()
+		}
+	}()
+	root := a.root()
+	root.SetArgs(args)
+	cmd, err := root.ExecuteContextC(context.Background())
+	return int(a.exit(cmd, err))
+}
+
+func (a *app) root() *cobra.Command {
+	root := &cobra.Command{
+		Use: "toolq", Short: "A durable job queue for MCP tools", Version: version.String(),
+		Long: "toolq runs slow MCP tools as durable jobs. Add `toolq mcp` to an MCP client (`toolq config CLIENT` shows how)\n" +
+			"and save a manifest in TOOLQ_HOME/toolsets (`toolq example` has some).",
+		SilenceErrors: true, SilenceUsage: true,
+	}
+	root.PersistentFlags().BoolVar(&a.json, "json", false, "print JSON")
+	for _, group := range []struct {
+		title    string
+		commands []*cobra.Command
+	}{
+		{"Jobs:", []*cobra.Command{a.call(), a.batch(), a.jobs(), a.wait(), a.logs(), a.cancel(), a.retry(), a.answer(), a.results()}},
+		{"Tools:", []*cobra.Command{a.tools(), a.check(), a.example(), calc.Command()}},
+		{"Serving:", []*cobra.Command{a.mcp(), a.serve(), a.broker(), a.store(), a.worker(), a.gateway()}},
+		{"The installation:", []*cobra.Command{a.status(), a.workers(), a.stop(), a.doctor(), a.config(), a.token(), a.env(), a.version()}},
+	} {
+		root.AddGroup(&cobra.Group{ID: group.title, Title: group.title})
+		for _, cmd := range group.commands {
+			cmd.GroupID = group.title
+			markRun(cmd)
+			root.AddCommand(cmd)
+		}
+	}
+	return root
+}
+
+// annotationRan tells a command's own errors from cobra's complaints about its usage.
+const annotationRan = "ran"
+
+func markRun(cmd *cobra.Command) {
+	cmd.PreRun = func(cmd *cobra.Command, _ []string) { cmd.Annotations = map[string]string{annotationRan: "yes"} }
+	for _, sub := range cmd.Commands() {
+		markRun(sub)
+	}
+}
+
+// exit reports an error and picks the exit code.
+func (a *app) exit(cmd *cobra.Command, err error) exitCode {
+	if code, reported := errors.AsType[exitCode](err); reported || err == nil {
+		return code
+	}
+	if errors.Is(err, context.Canceled) {
+		return exitInterrupted
+	}
+	e := job.AsError(err)
+	if cmd.Annotations[annotationRan] == "" {
+		e = job.Errorf(job.CodeInvalid, "%s", strings.TrimSpace(e.Message)).WithHint("See `%s --help`.", cmd.CommandPath())
+	}
+	if fmt.Fprintf(a.stderr, "toolq: %s\n", printable(e.Message)); e.Hint != "" {
+		fmt.Fprintf(a.stderr, "  %s\n", printable(e.Hint))
+	}
+	if a.json {
+		_ = a.printJSON(map[string]any{"error": e.Message, "error_code": e.Code, "hint": e.Hint}) // stderr has it too
+	}
+	switch e.Code {
+	case job.CodeInvalid:
+		return exitUsage
+	case job.CodeUnavailable:
+		return exitUnavailable
+	}
+	return exitFailed
+}
+
+// runs adapts a function to cobra. The function finds the installation's
+// settings read, and its context ends at the first signal.
+func (a *app) runs(fn func(ctx context.Context, args []string) error) func(*cobra.Command, []string) error {
+	return func(cmd *cobra.Command, args []string) error {
+		if err := a.open(); err != nil {
+			return err
+		}
+		ctx, stop := a.listen(cmd.Context())
+		defer stop()
+		return fn(ctx, args)
+	}
+}
+
+// open reads the settings. It connects to nothing and writes nothing.
+func (a *app) open() (err error) {
+	level := slog.LevelInfo
+	_ = level.UnmarshalText([]byte(os.Getenv("TOOLQ_LOG"))) // anything else leaves the default
+	if a.site, err = daemon.Find(slog.New(slog.NewTextHandler(a.stderr, &slog.HandlerOptions{Level: level}))); err != nil {
+		return err
+	}
+	a.link = a.site.Link("toolq client")
+	return nil
+}
+
+func (a *app) getCatalog() *toolsets.Catalog {
+	if a.catalog == nil {
+		a.catalog = a.site.Catalog(a.link.Source)
+	}
+	return a.catalog
+}
+
+// listen returns a context that ends at the first signal, and sets a.hurry.
+func (a *app) listen(parent context.Context) (ctx context.Context, stop func()) {
+	hurry, rush := context.WithCancel(parent)
+	ctx, cancel := context.WithCancel(hurry)
+	a.hurry = hurry
+	signals := make(chan os.Signal, 2)
+	signal.Notify(signals, os.Interrupt, syscall.SIGTERM, daemon.HurrySignal)
+	go func() {
+		for sig := range signals {
+			if sig == daemon.HurrySignal || ctx.Err() != nil {
+				rush()
+			}
+			cancel()
+		}
+	}()
+	return ctx, func() {
+		signal.Stop(signals)
+		close(signals)
+		cancel()
+		rush()
+	}
+}
+
+// queues is like runs for a function that needs the queue. It starts the daemon if need be.
+func (a *app) queues(fn func(ctx context.Context, client *producers.Client, args []string) error) func(*cobra.Command, []string) error {
+	return a.runs(func(ctx context.Context, args []string) error {
+		client, release, err := a.link.Source(ctx)
+		if err != nil {
+			return err
+		}
+		defer release()
+		return fn(ctx, client, args)
+	})
+}
+
+func (a *app) printJSON(value any) error {
+	enc := json.NewEncoder(a.stdout)
+	enc.SetEscapeHTML(false)
+	enc.SetIndent("", "  ")
+	return enc.Encode(value)
+}
+
+// printable keeps other people's text from steering the terminal.
+func printable(s string) string {
+	return strings.Map(func(r rune) rune {
+		if unicode.IsControl(r) && r != '\n' && r != '\t' {
+			return unicode.ReplacementChar
+		}
+		return r
+	}, s)
+}
+
+func (a *app) version() *cobra.Command {
+	return &cobra.Command{
+		Use: "version", Short: "Print the version", Args: cobra.NoArgs,
+		RunE: func(*cobra.Command, []string) error {
+			if a.json {
+				return a.printJSON(map[string]string{"version": version.String()})
+			}
+			_, err := fmt.Fprintln(a.stdout, "toolq", version.String())
+			return err
+		},
+	}
+}

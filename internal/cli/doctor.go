@@ -1,0 +1,184 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/sys/unix"
+
+	"toolq/internal/daemon"
+	"toolq/internal/version"
+	"toolq/job"
+	"toolq/toolsets"
+)
+
+// The verdicts of a finding.
+const (
+	verdictOK   = "ok"
+	verdictWarn = "warn"
+	verdictFail = "fail"
+)
+
+type finding struct {
+	Verdict string `json:"status"`
+	Topic   string `json:"check"`
+	Detail  string `json:"detail"`
+	Fix     string `json:"fix,omitempty"`
+}
+
+func failure(topic string, err error) finding {
+	e := job.AsError(err)
+	return finding{verdictFail, topic, e.Message, e.Hint}
+}
+
+func (a *app) doctor() *cobra.Command {
+	return &cobra.Command{
+		Use: "doctor", Short: "Say what is missing or wrong, and how to mend it", Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			var findings []finding
+			if err := a.open(); err != nil {
+				findings = []finding{failure("settings", err)}
+			} else {
+				queue, pools := a.examineQueue(cmd.Context())
+				findings = slices.Concat(a.examineHome(), queue, a.examineTools(pools))
+			}
+			healthy := !slices.ContainsFunc(findings, func(f finding) bool { return f.Verdict == verdictFail })
+			if a.json {
+				if err := a.printJSON(map[string]any{"ok": healthy, "checks": findings}); err != nil {
+					return err
+				}
+			} else {
+				for _, f := range findings {
+					if fmt.Fprintf(a.stdout, "%-5s %-17s %s\n", f.Verdict, f.Topic, printable(f.Detail)); f.Fix != "" {
+						fmt.Fprintf(a.stdout, "%24s%s\n", "", printable(f.Fix))
+					}
+				}
+			}
+			if !healthy {
+				return exitFailed
+			}
+			return nil
+		},
+	}
+}
+
+func (a *app) examineHome() []finding {
+	dir := string(a.site.Home)
+	findings := []finding{{verdictOK, "home", dir, ""}}
+	switch info, err := os.Stat(dir); {
+	case errors.Is(err, fs.ErrNotExist):
+		findings[0].Detail += " (it will be created when first needed)"
+	case err != nil || !info.IsDir() || unix.Access(dir, unix.W_OK) != nil:
+		findings[0] = finding{verdictFail, "home", dir + " is not a folder that you can write to", "Set TOOLQ_HOME to one that is."}
+	case info.Mode().Perm()&0o022 != 0:
+		findings[0] = finding{verdictWarn, "home", dir + " can be written by other users, who could add tools", "Run: chmod go-w " + shellQuote(dir)}
+	}
+	if err := a.site.CheckSpace(); err != nil {
+		findings = append(findings, failure("disk", err))
+	}
+	for _, root := range a.site.Config.AllowedRoots {
+		if _, err := os.Stat(root); err != nil {
+			findings = append(findings, finding{verdictWarn, "settings", "the allowed root " + root + " does not exist", "Create it, or correct allowed_roots."})
+		}
+	}
+	return findings
+}
+
+// examineQueue also returns the pools that have a worker, or will get one.
+func (a *app) examineQueue(ctx context.Context) (findings []finding, served []string) {
+	s, err := a.look(ctx)
+	switch {
+	case err != nil:
+		findings = append(findings, failure("daemon", err))
+	case s.Error != "":
+		findings = append(findings, finding{verdictFail, "queue", s.Error, "Start the part that is missing: `toolq broker` or `toolq store`, or `toolq serve` for all of them."})
+	case !s.Running:
+		return []finding{{verdictOK, "daemon", "not running; the first call that needs it starts it", ""}}, slices.Collect(maps.Keys(a.site.Config.Worker.Pools))
+	case s.PID != nil && s.Version != version.String():
+		findings = append(findings, finding{verdictWarn, "daemon", "runs version " + s.Version + ", and this is " + version.String(), "Restart it with `toolq stop`."})
+	default:
+		findings = append(findings, finding{verdictOK, "queue", "the broker at " + s.NATS + " and the store answer", ""})
+	}
+	for _, pool := range s.Pools {
+		if waiting := pool.Jobs[job.Pending]; pool.Workers > 0 {
+			served = append(served, pool.Name)
+		} else if waiting > 0 {
+			findings = append(findings, finding{verdictFail, "workers", fmt.Sprintf("the pool %s has pending jobs (%d) and no worker", pool.Name, waiting), "Run: toolq worker --pool " + pool.Name})
+		}
+	}
+	return findings, served
+}
+
+func (a *app) examineTools(served []string) (findings []finding) {
+	view := a.getCatalog().View()
+	for _, problem := range view.Problems {
+		f := finding{verdictWarn, "manifest", problem.String(), ""}
+		if !problem.Warning {
+			f.Verdict, f.Fix = verdictFail, "The file's tools are left out until it is mended."
+		}
+		findings = append(findings, f)
+	}
+	var manifests int
+	for _, set := range view.Toolsets {
+		var lacking []finding
+		for _, t := range set.Tools {
+			for _, f := range examineTool(t, served, set.Source != "") {
+				if !slices.Contains(lacking, f) {
+					lacking = append(lacking, f)
+				}
+			}
+		}
+		if set.Examine != nil {
+			if err := set.Examine(daemon.LocalOrigin()); err != nil {
+				lacking = append(lacking, finding{verdictWarn, set.Name, err.Error(), job.AsError(err).Hint})
+			}
+		}
+		if len(lacking) == 0 {
+			lacking = []finding{{verdictOK, set.Name, fmt.Sprintf("%d tools, from %s", len(set.Tools), cmp.Or(set.Source, "toolq itself")), ""}}
+		}
+		if findings = append(findings, lacking...); set.Source != "" {
+			manifests++
+		}
+	}
+	if manifests == 0 && len(view.Problems) == 0 {
+		findings = append(findings, finding{verdictOK, "manifest", "none yet in " + a.site.Home.Toolsets(), "`toolq example files --install` adds one."})
+	}
+	return findings
+}
+
+// examineTool looks at what a tool needs of this machine. Programs and secrets
+// are checked for users' own tools; a built-in toolset examines itself.
+func examineTool(t *toolsets.Tool, served []string, own bool) (findings []finding) {
+	if t.Queued() && !slices.Contains(served, t.Pool) {
+		findings = append(findings, finding{verdictWarn, t.Toolset, "no worker serves the pool " + t.Pool, "Run: toolq worker --pool " + t.Pool})
+	}
+	if t.Command == nil || !own {
+		return findings
+	}
+	if program, err := t.Command.Argv[0].Text.Render(toolsets.Scope{}); err == nil && program != "" {
+		if filepath.Base(program) != program && !filepath.IsAbs(program) {
+			program = filepath.Join(t.Command.ManifestDir, program)
+		}
+		if _, err := exec.LookPath(program); err != nil {
+			findings = append(findings, finding{
+				verdictFail, t.Toolset, fmt.Sprintf("cannot run %s: %v", program, errors.Unwrap(err)),
+				"Install it with your package manager, or name it by its full path in the manifest.",
+			})
+		}
+	}
+	for _, name := range t.Command.Secrets {
+		if os.Getenv(name) == "" {
+			findings = append(findings, finding{verdictWarn, t.Toolset, "the secret " + name + " is not set here", "Set it in the MCP client's entry for toolq, or for the worker."})
+		}
+	}
+	return findings
+}

@@ -1,0 +1,261 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"text/tabwriter"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"toolq/job"
+	"toolq/producers"
+	"toolq/toolsets"
+)
+
+// aboutJob is like queues for a command whose first argument is a job.
+func (a *app) aboutJob(fn func(ctx context.Context, client *producers.Client, j job.Job, rest []string) error) func(*cobra.Command, []string) error {
+	return a.queues(func(ctx context.Context, client *producers.Client, args []string) error {
+		j, err := findJob(ctx, client, args[0])
+		if err != nil {
+			return err
+		}
+		return fn(ctx, client, j, args[1:])
+	})
+}
+
+// findJob takes an id, or the start of one among the newest jobs.
+func findJob(ctx context.Context, client *producers.Client, id string) (job.Job, error) {
+	const shortest, searched = 4, 2000
+
+	j, notFound := client.Get(ctx, id)
+	if !job.HasCode(notFound, job.CodeNotFound) || len(id) < shortest || len(id) >= len(job.NewID()) {
+		return j, notFound
+	}
+	newest, _, err := listJobs(ctx, client, job.ListQuery{Limit: searched})
+	switch newest = slices.DeleteFunc(newest, func(j job.Job) bool { return !strings.HasPrefix(j.ID, id) }); {
+	case err != nil || len(newest) == 0:
+		return j, cmp.Or(err, notFound)
+	case len(newest) > 1:
+		return j, job.Errorf(job.CodeInvalid, "%d jobs have ids that start with %s", len(newest), id).WithHint("Give more of the id.")
+	}
+	return newest[0], nil
+}
+
+// listJobs reads as many pages as the query's limit takes.
+func listJobs(ctx context.Context, client *producers.Client, q job.ListQuery) (jobs []job.Job, more bool, err error) {
+	for {
+		page, err := client.List(ctx, q)
+		if jobs, q.Limit = append(jobs, page.Jobs...), q.Limit-len(page.Jobs); err != nil || !page.More || q.Limit <= 0 {
+			return jobs, page.More, err
+		}
+		q.Cursor = jobs[len(jobs)-1].Cursor()
+	}
+}
+
+func (a *app) jobs() *cobra.Command {
+	var q job.ListQuery
+	var status string
+	cmd := &cobra.Command{
+		Use: "jobs [JOB]", Short: "List jobs, newest first, or show one", Args: cobra.MaximumNArgs(1), ValidArgsFunction: a.completeJobs,
+		RunE: a.queues(func(ctx context.Context, client *producers.Client, args []string) error {
+			if len(args) == 1 {
+				j, err := findJob(ctx, client, args[0])
+				if err != nil {
+					return err
+				}
+				return a.showJob(ctx, client, j)
+			}
+			if q.Status = job.Status(strings.ToLower(status)); status != "" && !slices.Contains(job.Statuses(), q.Status) || q.Limit < 1 {
+				return job.Errorf(job.CodeInvalid, "--status takes one of %v, and --limit at least 1", job.Statuses())
+			}
+			if q.Parent != "" {
+				parent, err := findJob(ctx, client, q.Parent)
+				if err != nil {
+					return err
+				}
+				q.Parent = parent.ID
+			}
+			jobs, more, err := listJobs(ctx, client, q)
+			if err != nil {
+				return err
+			}
+			return a.showList(ctx, client, jobs, more)
+		}),
+	}
+	cmd.Flags().StringVar(&status, "status", "", "only jobs with this status")
+	cmd.Flags().StringVar(&q.Tool, "tool", "", "only this tool's jobs")
+	cmd.Flags().StringVar(&q.Caller, "caller", "", "only this token's jobs")
+	cmd.Flags().StringVar(&q.Parent, "parent", "", "only the steps of this workflow or batch")
+	cmd.Flags().IntVarP(&q.Limit, "limit", "n", 50, "the most jobs to list")
+	_ = cmd.RegisterFlagCompletionFunc("status", completeStatus) // the flag exists
+	return cmd
+}
+
+func (a *app) showList(ctx context.Context, client *producers.Client, jobs []job.Job, more bool) error {
+	reports := make([]toolsets.Report, len(jobs))
+	stranded := map[[2]string]bool{}
+	var advice string
+	for i, j := range jobs {
+		reports[i] = a.getCatalog().Report(j).Brief()
+		if j.Status != job.Pending {
+			continue
+		}
+		kind := [2]string{j.Pool, j.Tool}
+		if _, asked := stranded[kind]; !asked {
+			stranded[kind] = client.Stranded(ctx, j)
+		}
+		if stranded[kind] {
+			reports[i] = reports[i].WithoutWorker()
+			advice = reports[i].Hint
+		}
+	}
+	if a.json {
+		return a.printJSON(map[string]any{"jobs": reports, "more": more})
+	}
+	if len(jobs) == 0 {
+		fmt.Fprintln(a.stderr, "No jobs.")
+		return nil
+	}
+	rows := [][]string{{"ID", "TOOL", "STATUS", "CREATED", "TOOK", "DETAIL"}}
+	for i, r := range reports {
+		rows = append(rows, []string{r.JobID, r.Tool, string(r.Status), age(r.CreatedAt), took(r), job.Clip(detail(jobs[i], r), 60)})
+	}
+	if err := a.printTable(rows); err != nil || advice == "" {
+		return err
+	}
+	fmt.Fprintln(a.stderr, advice)
+	return nil
+}
+
+func detail(j job.Job, r toolsets.Report) string {
+	switch {
+	case r.NoWorker:
+		return "no worker can take it"
+	case j.Asking() != nil:
+		return j.Asking().Message
+	case j.Error != nil:
+		return j.Error.Message
+	case j.Status == job.Running && j.Progress != nil:
+		return j.Progress.String()
+	case len(j.Warnings) > 0:
+		return "warning: " + j.Warnings[0]
+	}
+	return r.Outcome
+}
+
+func age(t time.Time) string {
+	if d := time.Since(t); d < 24*time.Hour {
+		return d.Truncate(time.Second).String() + " ago"
+	}
+	return t.Local().Format("2006-01-02 15:04")
+}
+
+func took(r toolsets.Report) string {
+	if r.StartedAt == nil {
+		return "-"
+	}
+	d := cmp.Or(r.EndedAt, new(time.Now())).Sub(*r.StartedAt)
+	if d < time.Minute {
+		return d.Round(10 * time.Millisecond).String()
+	}
+	return d.Round(time.Second).String()
+}
+
+func (a *app) printTable(rows [][]string) error {
+	w := tabwriter.NewWriter(a.stdout, 0, 0, 2, ' ', 0)
+	for _, row := range rows {
+		for i := range row {
+			row[i] = oneLine(row[i])
+		}
+		fmt.Fprintln(w, strings.TrimRight(strings.Join(row, "\t"), "\t"))
+	}
+	return w.Flush()
+}
+
+func (a *app) showJob(ctx context.Context, client *producers.Client, j job.Job) error {
+	r := a.report(ctx, client, toolsets.JobReply{Job: j})
+	if a.json {
+		return a.printJSON(r)
+	}
+	rows := [][]string{
+		{"job", r.JobID}, {"tool", r.Tool}, {"status", string(r.Status)}, {"detail", detail(j, r)}, {"caller", r.Caller},
+		{"queue", fmt.Sprintf("%s, %s priority", r.Pool, r.Priority)}, {"step of", r.Parent}, {"retry of", r.RetryOf},
+		{"created", age(r.CreatedAt)}, {"took", took(r)}, {"arguments", job.Clip(string(r.Args), 1000)},
+	}
+	for _, run := range r.Attempts {
+		rows = append(rows, []string{fmt.Sprint("run ", run.Number), fmt.Sprintf("%s on %s %s", age(run.StartedAt), run.Worker, run.Note)})
+	}
+	if r.Question != nil {
+		r.Hint = fmt.Sprintf("Answer with `toolq answer %s`.", r.JobID)
+	}
+	rows = append(rows, []string{"result", job.Clip(string(r.Result), 1000)}, []string{"next", forTerminal(r.Hint, r.JobID)})
+	return a.printTable(slices.DeleteFunc(rows, func(row []string) bool { return row[1] == "" }))
+}
+
+func (a *app) wait() *cobra.Command {
+	var w waitFlags
+	cmd := &cobra.Command{
+		Use: "wait JOB", Short: "Wait for a job and print its result", Args: cobra.ExactArgs(1), ValidArgsFunction: a.completeJobs,
+		RunE: a.aboutJob(func(ctx context.Context, client *producers.Client, j job.Job, _ []string) error {
+			return a.follow(ctx, client, toolsets.JobReply{Job: j}, w.timeout)
+		}),
+	}
+	w.addTimeout(cmd)
+	return cmd
+}
+
+func (a *app) cancel() *cobra.Command {
+	// stopTime is how long a job gets to be gone, beyond its grace period.
+	const stopTime = 30 * time.Second
+
+	return &cobra.Command{
+		Use: "cancel JOB", Short: "Cancel a job, and wait until it has stopped", Args: cobra.ExactArgs(1), ValidArgsFunction: a.completeJobs,
+		RunE: a.aboutJob(func(ctx context.Context, client *producers.Client, j job.Job, _ []string) error {
+			j, err := client.Cancel(ctx, j.ID)
+			if err != nil {
+				return err
+			}
+			waitCtx, cancel := context.WithTimeout(ctx, a.site.Config.Worker.KillGrace.Duration+stopTime)
+			defer cancel()
+			if ended, err := client.Wait(waitCtx, j.ID); err == nil {
+				j = ended
+			}
+			if a.json {
+				err = a.printJSON(a.getCatalog().Report(j))
+			}
+			switch {
+			case err != nil:
+				return err
+			case !j.Status.Final():
+				fmt.Fprintf(a.stderr, "Job %s has been told to stop, and its worker has not yet confirmed.\n", j.ID)
+				return exitUnfinished
+			case j.Status != job.Cancelled:
+				fmt.Fprintf(a.stderr, "Job %s was not cancelled: it had already %s.\n", j.ID, j.Status)
+				return exitFailed
+			}
+			fmt.Fprintf(a.stderr, "Job %s is cancelled.\n", j.ID)
+			return nil
+		}),
+	}
+}
+
+func (a *app) retry() *cobra.Command {
+	var w waitFlags
+	cmd := &cobra.Command{
+		Use: "retry JOB", Short: "Run a finished job again; a workflow or batch repeats only what did not succeed",
+		Args: cobra.ExactArgs(1), ValidArgsFunction: a.completeJobs,
+		RunE: a.aboutJob(func(ctx context.Context, _ *producers.Client, j job.Job, _ []string) error {
+			tool, err := a.getCatalog().Lookup("retry_job")
+			if err != nil {
+				return err
+			}
+			return a.invoke(ctx, tool, toolsets.Args{"job_id": j.ID}, w)
+		}),
+	}
+	w.add(cmd, "")
+	return cmd
+}

@@ -1,0 +1,94 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"toolq/internal/tokens"
+	"toolq/job"
+)
+
+func (a *app) token() *cobra.Command {
+	cmd := &cobra.Command{Use: "token", Short: "Manage the named tokens of the HTTP gateway"}
+	cmd.AddCommand(a.tokenCreate(), &cobra.Command{
+		Use: "list", Short: "List the tokens and their limits", Args: cobra.NoArgs, RunE: a.runs(a.listTokens),
+	}, &cobra.Command{
+		Use: "revoke NAME", Short: "Delete a token and end its sessions; its jobs go on", Args: cobra.ExactArgs(1),
+		RunE: a.runs(func(_ context.Context, args []string) error {
+			if err := tokens.Revoke(a.site.Home, args[0]); err != nil {
+				return err
+			}
+			if a.json {
+				return a.printJSON(map[string]string{"revoked": args[0]})
+			}
+			fmt.Fprintf(a.stderr, "The token %s is revoked.\n", args[0])
+			return nil
+		}),
+	})
+	return cmd
+}
+
+func (a *app) tokenCreate() *cobra.Command {
+	var t tokens.Token
+	cmd := &cobra.Command{
+		Use: "create NAME", Short: "Make a token and print it, once", Args: cobra.ExactArgs(1),
+		Example: "  toolq token create ada --toolsets media --root /data/ada --max-jobs 20",
+		RunE: a.runs(func(_ context.Context, args []string) (err error) {
+			if t.Name = args[0]; t.MaxJobs < 0 || slices.Contains(t.Roots, "") {
+				return job.Errorf(job.CodeInvalid, "--max-jobs cannot be negative, nor a --root empty")
+			}
+			if _, unknown := a.getCatalog().View().Select(t.Toolsets); len(unknown) > 0 {
+				fmt.Fprintf(a.stderr, "warning: there is no toolset %q yet\n", unknown[0])
+			}
+			for i, root := range t.Roots {
+				if t.Roots[i], err = filepath.Abs(root); err != nil {
+					return err
+				}
+			}
+			secret, err := tokens.Create(a.site.Home, t)
+			if err != nil {
+				return err
+			}
+			if a.json {
+				return a.printJSON(map[string]string{"name": t.Name, "token": secret})
+			}
+			fmt.Fprintln(a.stderr, "Send this as `Authorization: Bearer TOKEN`. It is not stored, and cannot be shown again.")
+			_, err = fmt.Fprintln(a.stdout, secret)
+			return err
+		}),
+	}
+	cmd.Flags().StringSliceVar(&t.Toolsets, "toolsets", nil, "the toolsets that it may use (default: all)")
+	cmd.Flags().StringArrayVar(&t.Roots, "root", nil, "a folder that its paths must lie in; repeatable (default: any)")
+	cmd.Flags().IntVar(&t.MaxJobs, "max-jobs", 0, "the most unfinished jobs that it may have (default: no limit)")
+	cmd.Flags().BoolVar(&t.Admin, "admin", false, "let it see and steer everybody's jobs")
+	_ = cmd.RegisterFlagCompletionFunc("toolsets", a.completeToolsets) // the flag exists
+	return cmd
+}
+
+func (a *app) listTokens(context.Context, []string) error {
+	list, err := tokens.List(a.site.Home)
+	if err != nil {
+		return err
+	}
+	if a.json {
+		return a.printJSON(map[string]any{"tokens": list})
+	}
+	rows := [][]string{{"NAME", "ADMIN", "TOOLSETS", "ROOTS", "MAX JOBS", "CREATED"}}
+	for _, t := range list {
+		maxJobs := "any"
+		if t.MaxJobs > 0 {
+			maxJobs = strconv.Itoa(t.MaxJobs)
+		}
+		rows = append(rows, []string{
+			t.Name, strconv.FormatBool(t.Admin), cmp.Or(strings.Join(t.Toolsets, ","), "all"), cmp.Or(strings.Join(t.Roots, ","), "any"), maxJobs, age(t.CreatedAt),
+		})
+	}
+	return a.printTable(rows)
+}

@@ -1,0 +1,182 @@
+package cli
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"toolq/configs"
+	"toolq/internal/home"
+	"toolq/job"
+	"toolq/toolsets"
+)
+
+type toolInfo struct {
+	Name        string `json:"name"`
+	Toolset     string `json:"toolset"`
+	Mode        string `json:"mode"`
+	Pool        string `json:"pool,omitempty"`
+	Description string `json:"description"`
+	Schema      any    `json:"input_schema,omitempty"`
+}
+
+func newToolInfo(t *toolsets.Tool) toolInfo {
+	return toolInfo{Name: t.Name, Toolset: t.Toolset, Mode: cmp.Or(string(t.Mode), "inline"), Pool: t.Pool, Description: t.Description}
+}
+
+func (a *app) tools() *cobra.Command {
+	var names []string
+	cmd := &cobra.Command{
+		Use: "tools [TOOL]", Short: "List the tools, or describe one", Args: cobra.MaximumNArgs(1), ValidArgsFunction: a.completeCall,
+		RunE: a.runs(func(_ context.Context, args []string) error {
+			if len(args) == 1 {
+				return a.describeTool(args[0])
+			}
+			view := a.getCatalog().View()
+			for _, fault := range view.Faults() {
+				fmt.Fprintln(a.stderr, printable(fault.String()))
+			}
+			tools, unknown := view.Select(names)
+			if len(unknown) > 0 {
+				return job.Errorf(job.CodeInvalid, "there is no toolset %q", unknown[0])
+			}
+			infos, rows := []toolInfo{}, [][]string{{"TOOL", "TOOLSET", "MODE", "DESCRIPTION"}}
+			for _, t := range tools {
+				info := newToolInfo(t)
+				infos, rows = append(infos, info), append(rows, []string{info.Name, info.Toolset, info.Mode, job.Clip(info.Description, 70)})
+			}
+			if a.json {
+				return a.printJSON(map[string]any{"tools": infos})
+			}
+			return a.printTable(rows)
+		}),
+	}
+	cmd.Flags().StringSliceVar(&names, "toolsets", nil, "only these toolsets")
+	_ = cmd.RegisterFlagCompletionFunc("toolsets", a.completeToolsets) // the flag exists
+	return cmd
+}
+
+func (a *app) describeTool(name string) error {
+	t, err := a.getCatalog().Lookup(name)
+	if err != nil {
+		return err
+	}
+	info, schema := newToolInfo(t), t.Schema()
+	if info.Schema = schema; a.json {
+		return a.printJSON(info)
+	}
+	fmt.Fprintf(a.stdout, "%s (%s, %s)\n%s\n\n", info.Name, info.Toolset, info.Mode, printable(info.Description))
+	var rows [][]string
+	for _, name := range toolsets.Fields(schema) {
+		field, need := schema.Properties[name], "optional"
+		if slices.Contains(schema.Required, name) {
+			need = "required"
+		} else if field.Default != nil {
+			need = "default " + string(field.Default)
+		}
+		rows = append(rows, []string{name, need, toolsets.Describe(field), field.Description})
+	}
+	return a.printTable(rows)
+}
+
+func (a *app) check() *cobra.Command {
+	return &cobra.Command{
+		Use: "check [FILE...]", Short: "Check manifests: the given ones, or those that are installed",
+		RunE: a.runs(func(_ context.Context, paths []string) error {
+			view := a.getCatalog().View()
+			if len(paths) > 0 {
+				view = a.getCatalog().Try(paths)
+			}
+			var loaded []string
+			for _, set := range view.Toolsets {
+				if set.Source != "" && (len(paths) == 0 || slices.Contains(paths, set.Source)) {
+					loaded = append(loaded, fmt.Sprintf("%s: toolset %s, %d tools", set.Source, set.Name, len(set.Tools)))
+				}
+			}
+			if a.json {
+				if err := a.printJSON(map[string]any{"ok": len(view.Faults()) == 0, "problems": append([]toolsets.Problem{}, view.Problems...)}); err != nil {
+					return err
+				}
+			} else {
+				for _, problem := range view.Problems {
+					loaded = append(loaded, printable(problem.String()))
+				}
+				fmt.Fprintln(a.stdout, cmp.Or(strings.Join(loaded, "\n"), "There are no manifests in "+a.site.Home.Toolsets()+"."))
+			}
+			if len(view.Faults()) > 0 {
+				return exitUsage
+			}
+			return nil
+		}),
+	}
+}
+
+func exampleNames() []string {
+	files, _ := fs.Glob(configs.Examples(), "*.yaml") // the pattern is valid
+	for i, file := range files {
+		files[i] = strings.TrimSuffix(file, ".yaml")
+	}
+	return append(files, "config")
+}
+
+func (a *app) example() *cobra.Command {
+	var install bool
+	cmd := &cobra.Command{
+		Use: "example [NAME]", Short: "Print or install an example manifest, or the default settings",
+		Example:   "  toolq example files --install\n  toolq example config",
+		ValidArgs: exampleNames(), Args: cobra.MatchAll(cobra.MaximumNArgs(1), cobra.OnlyValidArgs),
+		RunE: func(_ *cobra.Command, args []string) error {
+			if len(args) == 0 {
+				_, err := fmt.Fprintln(a.stdout, strings.Join(exampleNames(), "\n"))
+				return err
+			}
+			data, err := fs.ReadFile(configs.Examples(), args[0]+".yaml")
+			if args[0] == "config" {
+				data, err = configs.Defaults, nil
+			}
+			if err != nil {
+				return err
+			}
+			if install {
+				return a.install(args[0], data)
+			}
+			_, err = a.stdout.Write(data)
+			return err
+		},
+	}
+	cmd.Flags().BoolVar(&install, "install", false, "save it in TOOLQ_HOME instead of printing it")
+	return cmd
+}
+
+func (a *app) install(name string, data []byte) error {
+	h, err := home.Find()
+	if err == nil {
+		err = h.Create()
+	}
+	if err != nil {
+		return err
+	}
+	path := filepath.Join(h.Toolsets(), name+".yaml")
+	if name == "config" {
+		path = h.Config()
+	}
+	if existing, err := os.ReadFile(path); err == nil && !bytes.Equal(existing, data) {
+		return job.Errorf(job.CodeConflict, "%s exists and differs from the example", path).WithHint("Move it away first.")
+	}
+	if err := home.WriteFile(path, data); err != nil {
+		return err
+	}
+	if a.json {
+		return a.printJSON(map[string]string{"path": path})
+	}
+	_, err = fmt.Fprintln(a.stdout, path)
+	return err
+}

@@ -1,0 +1,151 @@
+package daemon
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"net"
+	"strconv"
+	"strings"
+	"syscall"
+
+	"toolq/configs"
+	"toolq/internal/tokens"
+	"toolq/internal/version"
+	"toolq/job"
+	"toolq/mcp"
+	"toolq/producers"
+	"toolq/toolsets"
+)
+
+// Gateway describes an HTTP gateway.
+type Gateway struct {
+	configs.HTTP
+	// Toolsets are offered; none means the default set.
+	Toolsets []string
+	// NoAuth takes every request for the owner's. It is for loopback only.
+	NoAuth bool
+	// Ready is called once clients can connect. newToken is the owner's token
+	// if this start has made it, and else empty.
+	Ready func(url, newToken string)
+}
+
+// URL returns where clients on this machine reach a gateway with these settings.
+func URL(cfg configs.HTTP) string {
+	scheme, host := "http://", cfg.Host
+	if cfg.TLSCert != "" {
+		scheme = "https://"
+	}
+	if ip := net.ParseIP(host); host == "" || ip != nil && ip.IsUnspecified() {
+		host = "127.0.0.1"
+	}
+	return scheme + net.JoinHostPort(host, strconv.Itoa(cfg.Port)) + cfg.Path
+}
+
+// MCP returns a gateway to the installation's tools.
+func (s *Site) MCP(catalog *toolsets.Catalog, source producers.Source, names []string) (*mcp.Gateway, error) {
+	return mcp.New(mcp.Config{
+		Catalog: catalog, Source: source, Toolsets: names, Version: version.String(), Wait: s.Config.Wait.Duration, Logger: s.Log,
+	}), checkToolsets(catalog, names)
+}
+
+// checkToolsets refuses a name that no toolset has, unless a broken manifest
+// may be the reason: that must not take the other toolsets down.
+func checkToolsets(catalog *toolsets.Catalog, names []string) error {
+	view := catalog.View()
+	_, unknown := view.Select(names)
+	if len(unknown) == 0 || len(view.Faults()) > 0 {
+		return nil
+	}
+	var known []string
+	for _, set := range view.Toolsets {
+		known = append(known, set.Name)
+	}
+	return job.Errorf(job.CodeInvalid, "there is no toolset %q%s", unknown[0], toolsets.Suggest(unknown[0], known)).
+		WithHint("The toolsets are %s.", strings.Join(known, ", "))
+}
+
+// A boundGateway has its port and its credentials, and is ready to serve.
+type boundGateway struct {
+	site     *Site
+	cfg      Gateway
+	http     mcp.HTTPConfig
+	listener net.Listener
+	url      string
+	newToken string
+}
+
+func (s *Site) bind(ctx context.Context, cfg Gateway) (_ *boundGateway, err error) {
+	g := &boundGateway{site: s, cfg: cfg, http: mcp.HTTPConfig{
+		Path: cfg.Path, AllowedHosts: cfg.AllowedHosts, AllowedOrigins: cfg.AllowedOrigins,
+		Rate: cfg.Rate, MaxSessions: cfg.MaxSessions, SessionTimeout: cfg.SessionTimeout.Duration,
+	}}
+	if cfg.TLSCert != "" || cfg.TLSKey != "" {
+		certificate, err := tls.LoadX509KeyPair(cfg.TLSCert, cfg.TLSKey)
+		if err != nil {
+			return nil, job.Errorf(job.CodeInvalid, "loading the TLS certificate and key: %v", err).WithHint("Give both --tls-cert and --tls-key, as PEM files.")
+		}
+		g.http.TLS = &tls.Config{Certificates: []tls.Certificate{certificate}, MinVersion: tls.VersionTLS12}
+	}
+	address := net.JoinHostPort(cfg.Host, strconv.Itoa(cfg.Port))
+	if g.listener, err = new(net.ListenConfig).Listen(ctx, "tcp", address); errors.Is(err, syscall.EADDRINUSE) {
+		return nil, job.Errorf(job.CodeConflict, "%s is in use", address).WithHint("Choose another port with --port; 0 picks a free one.")
+	} else if err != nil {
+		return nil, job.Errorf(job.CodeInvalid, "%v", err)
+	}
+	cfg.Port = g.listener.Addr().(*net.TCPAddr).Port
+	g.url = URL(cfg.HTTP)
+	if !cfg.NoAuth {
+		err = g.requireTokens()
+	}
+	if err == nil {
+		err = g.http.Validate(g.listener.Addr())
+	}
+	if err != nil {
+		g.close()
+		return nil, err
+	}
+	return g, nil
+}
+
+func (g *boundGateway) requireTokens() error {
+	owner, made, err := tokens.Owner(g.site.Home)
+	if err != nil {
+		return err
+	}
+	if made {
+		g.newToken = owner
+	}
+	verifier, err := tokens.NewVerifier(g.site.Home, owner)
+	g.http.Authenticate = verifier.Authenticate
+	return err
+}
+
+func (g *boundGateway) serve(ctx context.Context, catalog *toolsets.Catalog, source producers.Source) error {
+	gateway, err := g.site.MCP(catalog, source, g.cfg.Toolsets)
+	if err != nil {
+		return err
+	}
+	return gateway.ServeListener(ctx, g.listener, g.http)
+}
+
+func (g *boundGateway) announce() { g.cfg.Ready(g.url, g.newToken) }
+
+func (g *boundGateway) close() { _ = g.listener.Close() } // serving closes it too
+
+// ServeAttached runs a gateway as a thin client: it starts the daemon if there is none.
+func (s *Site) ServeAttached(ctx context.Context, cfg Gateway) error {
+	link := s.Link("toolq gateway")
+	defer link.Close()
+	catalog := s.Catalog(link.Source)
+	if err := checkToolsets(catalog, cfg.Toolsets); err != nil {
+		return err
+	}
+	g, err := s.bind(ctx, cfg)
+	if err != nil {
+		return err
+	}
+	defer g.close()
+	g.announce()
+	return g.serve(ctx, catalog, link.Source)
+}

@@ -1,0 +1,171 @@
+package daemon
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"syscall"
+	"time"
+
+	"github.com/gofrs/flock"
+
+	"toolq/internal/home"
+	"toolq/job"
+)
+
+const (
+	infoVersion = 1
+	// heartbeat is how often the daemon touches its file. Locks do not reach
+	// across every shared disk, so other machines go by the file's age too.
+	heartbeat = 5 * time.Second
+	staleInfo = time.Minute
+	// pollInterval is how often a process looks whether the daemon has come or gone.
+	pollInterval = 10 * time.Millisecond
+)
+
+// Info is the daemon file: where the daemon of a home is.
+type Info struct {
+	Format    int       `json:"v"`
+	PID       int       `json:"pid"`
+	Host      string    `json:"host"`
+	Version   string    `json:"version"`
+	Stamp     int64     `json:"stamp"`
+	StartedAt time.Time `json:"started_at"`
+	// Auto says that a client started the daemon, rather than a person.
+	Auto bool `json:"auto"`
+	// NATS is the embedded broker's URL, and HTTP the gateway's, if there is one.
+	NATS string `json:"nats,omitempty"`
+	HTTP string `json:"http,omitempty"`
+}
+
+// State is what the files in a home say of its daemon.
+type State int
+
+// The states.
+const (
+	// Stopped: there is no daemon, and the last one left in good order.
+	Stopped State = iota
+	// Crashed: there is no daemon, but its file is still there.
+	Crashed
+	// Busy: a daemon is starting or stopping.
+	Busy
+	// Running: the daemon that Info describes is up.
+	Running
+)
+
+// Probe looks for the daemon. It fails if that runs on another machine.
+func (s *Site) Probe() (Info, State, error) {
+	info, age, found := s.readInfo()
+	locked := s.locked()
+	switch {
+	case found && info.Host != home.Hostname() && (locked || age < staleInfo):
+		return info, Running, job.Errorf(job.CodeUnavailable, "the daemon of %s runs on another machine, %s (pid %d)", s.Home, info.Host, info.PID).
+			WithHint("Work on that machine, give this one its own TOOLQ_HOME, or point both at a shared NATS with TOOLQ_NATS_URL.")
+	case found && locked:
+		return info, Running, nil
+	case locked:
+		return Info{}, Busy, nil
+	case found:
+		return Info{}, Crashed, nil
+	}
+	return Info{}, Stopped, nil
+}
+
+// Settle is [Site.Probe] once no daemon is starting or stopping.
+func (s *Site) Settle(ctx context.Context) (Info, State, error) {
+	for {
+		info, state, err := s.Probe()
+		if state != Busy || !sleep(ctx, pollInterval) {
+			return info, state, cmp.Or(err, ctx.Err())
+		}
+	}
+}
+
+func (s *Site) readInfo() (info Info, age time.Duration, found bool) {
+	stat, err := os.Stat(s.Home.DaemonFile())
+	if err != nil {
+		return info, 0, false
+	}
+	data, err := os.ReadFile(s.Home.DaemonFile())
+	return info, time.Since(stat.ModTime()), err == nil && json.Unmarshal(data, &info) == nil && info.PID > 0
+}
+
+func (s *Site) locked() bool {
+	lock := flock.New(s.Home.DaemonLock(), flock.SetFlag(os.O_RDONLY))
+	defer lock.Close()
+	free, err := lock.TryRLock()
+	return err == nil && !free
+}
+
+// errRunning means that another process is the daemon already.
+var errRunning = errors.New("toolq is already running")
+
+// claim makes this process the daemon of the home, until release is called. A
+// daemon that a person starts takes over from one that a client started.
+func (s *Site) claim(ctx context.Context, auto bool) (release func(), err error) {
+	lock := flock.New(s.Home.DaemonLock())
+	for {
+		info, state, err := s.Probe()
+		if state == Running && err == nil {
+			if auto || !info.Auto {
+				return nil, fmt.Errorf("%w for %s, as pid %d", errRunning, s.Home, info.PID)
+			}
+			s.Log.Info("taking over from the daemon that a client started", "pid", info.PID)
+			err = s.Stop(ctx, info, true)
+		}
+		if err != nil {
+			return nil, err
+		}
+		// This fails while another process starts, stops or merely probes.
+		if got, err := lock.TryLock(); err != nil {
+			return nil, fmt.Errorf("locking %s: %w", lock.Path(), err)
+		} else if got {
+			break
+		}
+		if !sleep(ctx, pollInterval) {
+			return nil, ctx.Err()
+		}
+	}
+	_ = os.Remove(s.Home.DaemonFile()) // a crash may have left one
+	return func() {
+		_ = os.Remove(s.Home.DaemonFile())
+		_ = lock.Close()
+	}, nil
+}
+
+// HurrySignal stops a process without giving running jobs time to finish.
+const HurrySignal = syscall.SIGUSR1
+
+// Stop tells the daemon to stop, and waits until it has. With hurry, running
+// jobs get no time to finish.
+func (s *Site) Stop(ctx context.Context, daemon Info, hurry bool) error {
+	sig := syscall.SIGTERM
+	if hurry {
+		sig = HurrySignal
+	}
+	if err := syscall.Kill(daemon.PID, sig); err != nil && !errors.Is(err, syscall.ESRCH) {
+		return fmt.Errorf("signalling pid %d: %w", daemon.PID, err)
+	}
+	for {
+		now, state, err := s.Probe()
+		if err != nil || state == Stopped || state == Crashed || state == Running && now.PID != daemon.PID {
+			return err
+		}
+		if !sleep(ctx, pollInterval) {
+			return fmt.Errorf("waiting for pid %d to stop: %w", daemon.PID, ctx.Err())
+		}
+	}
+}
+
+// sleep reports false if ctx ends first.
+func sleep(ctx context.Context, d time.Duration) bool {
+	select {
+	case <-time.After(d):
+		return true
+	case <-ctx.Done():
+		return false
+	}
+}

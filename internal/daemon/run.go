@@ -1,0 +1,266 @@
+package daemon
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"time"
+
+	"toolq/broker"
+	"toolq/consumers"
+	"toolq/consumers/subprocess"
+	"toolq/consumers/workflow"
+	"toolq/internal/home"
+	"toolq/internal/version"
+	"toolq/job"
+	"toolq/producers"
+	"toolq/store"
+	"toolq/toolsets"
+)
+
+// Parts says what a process runs.
+type Parts struct {
+	// Daemon makes the process the one daemon of its home. It embeds the
+	// broker, unless the settings name another.
+	Daemon bool
+	// Auto marks a daemon that a client started, which exits when idle.
+	Auto bool
+	// StoreFile, if set, is the file of a store to run.
+	StoreFile string
+	// Pools, if there are any, are those of a worker to run.
+	Pools map[string]int
+	// Gateway, if set, is an HTTP gateway to run.
+	Gateway *Gateway
+}
+
+// A process is the parts that run here, and the way to stop them.
+type process struct {
+	*Site
+	parts   Parts
+	server  *broker.Server
+	conns   int
+	client  *producers.Client
+	catalog *toolsets.Catalog
+	// stop ends the process, with a cause unless it is merely time to go.
+	stop context.CancelCauseFunc
+	// undo is run backwards on the way out.
+	undo []func()
+}
+
+// Run runs parts until ctx ends or one of them fails. Running jobs then get
+// time to finish, unless hurry has ended too.
+func (s *Site) Run(ctx, hurry context.Context, parts Parts) error {
+	p := &process{Site: s, parts: parts}
+	ctx, p.stop = context.WithCancelCause(ctx)
+	defer p.stop(nil)
+	defer func() {
+		for _, undo := range slices.Backward(p.undo) {
+			undo()
+		}
+	}()
+
+	err := p.start(ctx, hurry)
+	if err == nil {
+		<-ctx.Done()
+		s.Log.Info("stopping")
+	}
+	switch failure, failed := errors.AsType[partFailure](context.Cause(ctx)); {
+	case failed:
+		return failure.error
+	case ctx.Err() != nil, parts.Auto && errors.Is(err, errRunning):
+		return nil
+	case errors.Is(err, errRunning):
+		return job.Errorf(job.CodeConflict, "%v", err).WithHint("`toolq stop` stops it.")
+	}
+	return err
+}
+
+type partFailure struct{ error }
+
+func (p *process) start(ctx, hurry context.Context) error {
+	if err := p.Home.Create(); err != nil {
+		return err
+	}
+	info := Info{
+		Format: infoVersion, PID: os.Getpid(), Host: home.Hostname(), Version: version.String(), Stamp: version.Stamp(),
+		StartedAt: time.Now().UTC(), Auto: p.parts.Auto,
+	}
+	// A port that is taken should not cost a running daemon its place.
+	var gateway *boundGateway
+	if p.parts.Gateway != nil {
+		var err error
+		if other, state, _ := p.Probe(); p.parts.Daemon && state == Running && !other.Auto {
+			return fmt.Errorf("%w for %s, as pid %d", errRunning, p.Home, other.PID)
+		}
+		if gateway, err = p.bind(ctx, *p.parts.Gateway); err != nil {
+			return err
+		}
+		p.undo, info.HTTP = append(p.undo, gateway.close), gateway.url
+	}
+	if p.parts.Daemon {
+		release, err := p.claim(ctx, p.parts.Auto)
+		if err != nil {
+			return err
+		}
+		p.undo = append(p.undo, release)
+		if info.NATS, err = p.startBroker(ctx); err != nil {
+			return err
+		}
+	}
+
+	conn, err := p.dial(ctx, "toolq")
+	if err != nil {
+		return err
+	}
+	p.client = producers.New(conn, p.CheckSpace)
+	p.catalog = p.Catalog(p.client.Source())
+	if err := p.startStore(ctx); err != nil {
+		return err
+	}
+	if err := p.startWorker(ctx, hurry); err != nil {
+		return err
+	}
+	if gateway != nil {
+		if err := checkToolsets(p.catalog, p.parts.Gateway.Toolsets); err != nil {
+			return err
+		}
+		p.background(ctx, func(ctx context.Context) error { return gateway.serve(ctx, p.catalog, p.client.Source()) })
+	}
+	if p.parts.Daemon {
+		data, _ := json.MarshalIndent(info, "", "  ") // it is plain data
+		if err := home.WriteFile(p.Home.DaemonFile(), data); err != nil {
+			return err
+		}
+		p.background(ctx, p.keepHouse)
+	}
+	p.Log.Info("started", "version", info.Version, "pid", info.PID, "home", string(p.Home))
+	if gateway != nil {
+		gateway.announce()
+	}
+	return nil
+}
+
+// background runs a part until its turn comes in the shutdown. If it fails,
+// the process stops.
+func (p *process) background(ctx context.Context, run func(context.Context) error) {
+	ctx, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	done := make(chan struct{})
+	go func() {
+		defer close(done)
+		if err := run(ctx); err != nil && ctx.Err() == nil {
+			p.stop(partFailure{err})
+		}
+	}()
+	p.undo = append(p.undo, func() {
+		cancel()
+		<-done
+	})
+}
+
+func (p *process) startBroker(ctx context.Context) (url string, err error) {
+	if !p.Embedded() {
+		return "", nil
+	}
+	token, _, err := home.Secret(p.Home.BrokerToken(), "")
+	if err != nil {
+		return "", err
+	}
+	p.server, err = broker.StartServer(ctx, broker.ServerConfig{Dir: p.Home.Streams(), Token: token, Lazy: p.Config.Lazy(), Logger: p.Log})
+	if err != nil {
+		return "", err
+	}
+	p.undo = append(p.undo, p.server.Stop)
+	return p.server.URL(), nil
+}
+
+// dial gives a part a connection of its own, waiting for a broker that is not up yet.
+func (p *process) dial(ctx context.Context, name string) (conn *broker.Conn, err error) {
+	for warned := false; ; warned = true {
+		if p.server != nil {
+			conn, err = p.server.Connect(ctx, name)
+		} else {
+			conn, err = p.connect(ctx, name, nil)
+		}
+		if err == nil {
+			p.undo, p.conns = append(p.undo, conn.Close), p.conns+1
+			return conn, nil
+		}
+		if p.server != nil || !job.HasCode(err, job.CodeUnavailable) {
+			return nil, err
+		}
+		if !warned {
+			p.Log.Info("waiting for the broker; `toolq serve` or `toolq broker` starts one", "reason", err)
+		}
+		if !sleep(ctx, 20*pollInterval) {
+			return nil, err
+		}
+	}
+}
+
+func (p *process) startStore(ctx context.Context) error {
+	if p.parts.StoreFile == "" {
+		return nil
+	}
+	conn, err := p.dial(ctx, "toolq store")
+	if err != nil {
+		return err
+	}
+	cfg := store.Config{Path: p.parts.StoreFile, Retention: p.Config.Retention.Duration, MaxLogBytes: int64(p.Config.MaxLogSize), Logger: p.Log}
+	s, err := store.Open(conn, cfg)
+	if errors.Is(err, store.ErrBusy) {
+		p.Log.Info("another process runs the store; standing by", "file", cfg.Path)
+	} else if err != nil {
+		return err
+	}
+	// Jobs do not depend on the store, so its troubles must not end the process.
+	p.background(ctx, func(ctx context.Context) error {
+		for {
+			if s != nil {
+				err = errors.Join(s.Run(ctx), s.Close())
+			}
+			if errors.Is(err, job.ErrNewerFormat) {
+				return err
+			}
+			if err != nil && !errors.Is(err, store.ErrBusy) && ctx.Err() == nil {
+				p.Log.Error("the store has stopped; starting it again", "error", err)
+			}
+			if !sleep(ctx, time.Second) {
+				return nil
+			}
+			s, err = store.Open(conn, cfg)
+		}
+	})
+	return nil
+}
+
+func (p *process) startWorker(ctx, hurry context.Context) error {
+	if len(p.parts.Pools) == 0 {
+		return nil
+	}
+	conn, err := p.dial(ctx, "toolq worker")
+	if err != nil {
+		return err
+	}
+	cfg := p.Config.Worker
+	worker, err := consumers.Start(ctx, consumers.Config{
+		Conn: conn, Catalog: p.catalog, Pools: p.parts.Pools, JournalDir: p.Home.Journals(), Lease: cfg.Lease.Duration,
+		Commands: subprocess.New(subprocess.Config{
+			Catalog: p.catalog, Dir: p.Home.Runs(), KillGrace: cfg.KillGrace.Duration, MaxLogBytes: int64(p.Config.MaxLogSize),
+		}),
+		Workflows: workflow.New(producers.New(conn, p.CheckSpace), p.catalog),
+		Version:   version.String(), Logger: p.Log,
+	})
+	if err != nil {
+		return err
+	}
+	p.Log.Info("worker started", "worker", worker.Describe().ID, "pools", p.parts.Pools)
+	p.undo = append(p.undo, func() {
+		drain, cancel := context.WithTimeout(hurry, cfg.Drain.Duration)
+		defer cancel()
+		worker.Stop(drain)
+	})
+	return nil
+}

@@ -1,0 +1,151 @@
+// Package home knows the layout of TOOLQ_HOME, the folder that holds all of
+// one installation's state.
+package home
+
+import (
+	"cmp"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"runtime"
+	"strings"
+	"syscall"
+
+	"toolq/configs"
+	"toolq/job"
+)
+
+// Home is the absolute path of the folder. Nothing creates it until there is
+// something to keep.
+type Home string
+
+// Find returns the folder that TOOLQ_HOME names, or else toolq's folder in the
+// user's state directory.
+func Find() (Home, error) {
+	dir := os.Getenv("TOOLQ_HOME")
+	if state := os.Getenv("XDG_STATE_HOME"); dir == "" && filepath.IsAbs(state) {
+		dir = filepath.Join(state, "toolq")
+	}
+	if dir == "" || strings.HasPrefix(dir, "~/") { // a client's JSON has no shell to expand it
+		user, err := os.UserHomeDir()
+		if err != nil {
+			return "", job.Errorf(job.CodeInvalid, "cannot tell where to keep state: %v", err).WithHint("Set TOOLQ_HOME.")
+		}
+		usual := ".local/state/toolq"
+		if runtime.GOOS == "darwin" {
+			usual = "Library/Application Support/toolq"
+		}
+		dir = filepath.Join(user, cmp.Or(strings.TrimPrefix(dir, "~/"), usual))
+	}
+	dir, err := filepath.Abs(dir)
+	return Home(dir), err
+}
+
+func (h Home) path(parts ...string) string {
+	return filepath.Join(append([]string{string(h)}, parts...)...)
+}
+
+// Config is the file of settings.
+func (h Home) Config() string { return h.path("config.yaml") }
+
+// Toolsets is the folder of manifests.
+func (h Home) Toolsets() string { return h.path("toolsets") }
+
+// Profiles is the folder of callers' saved environments.
+func (h Home) Profiles() string { return h.path("profiles") }
+
+// Streams is the folder of the embedded broker.
+func (h Home) Streams() string { return h.path("nats") }
+
+// Store is the store's file.
+func (h Home) Store() string { return h.path("store.db") }
+
+// Journals is the folder of this machine's worker journals. Machines may share a home.
+func (h Home) Journals() string { return h.path("hosts", Hostname(), "journals") }
+
+// Runs is the folder of this machine's running commands.
+func (h Home) Runs() string { return h.path("hosts", Hostname(), "runs") }
+
+// DaemonFile says where the daemon is.
+func (h Home) DaemonFile() string { return h.path("daemon.json") }
+
+// DaemonLock is locked for as long as the daemon lives.
+func (h Home) DaemonLock() string { return h.path("daemon.lock") }
+
+// DaemonLog is the log of a daemon that a client started.
+func (h Home) DaemonLog() string { return h.path("daemon.log") }
+
+// BrokerToken holds the token of the embedded broker.
+func (h Home) BrokerToken() string { return h.path("nats.token") }
+
+// OwnerToken holds the owner's token for HTTP.
+func (h Home) OwnerToken() string { return h.path("http.token") }
+
+// Tokens holds the hashes of the named tokens.
+func (h Home) Tokens() string { return h.path("tokens.json") }
+
+// Private lists what would give a tool's caller secrets, or control of toolq.
+func (h Home) Private() []string {
+	return []string{
+		h.Config(), h.Toolsets(), h.Profiles(), h.Streams(), h.Store(), h.path("hosts"),
+		h.DaemonFile(), h.DaemonLock(), h.BrokerToken(), h.OwnerToken(), h.Tokens(),
+	}
+}
+
+// Hostname returns this machine's name, fit to be a file's.
+func Hostname() string {
+	name, _ := os.Hostname()
+	return cmp.Or(strings.Trim(strings.ReplaceAll(name, "/", "_"), "."), "localhost")
+}
+
+// Create makes the folder, private to the user, and its folder of manifests.
+func (h Home) Create() error {
+	if err := os.MkdirAll(h.Toolsets(), 0o700); err != nil {
+		return job.Errorf(job.CodeUnavailable, "cannot create toolq's home: %v", err).WithHint("Set TOOLQ_HOME to a folder that you can write to.")
+	}
+	return nil
+}
+
+// FreeSpace returns the room left on the disk that holds the folder.
+func (h Home) FreeSpace() (configs.Size, error) {
+	var disk syscall.Statfs_t
+	if err := syscall.Statfs(string(h), &disk); err != nil {
+		return 0, err
+	}
+	return configs.Size(disk.Bavail) * configs.Size(disk.Bsize), nil
+}
+
+// Secret returns the token in a private file, which it first makes if there is none.
+func Secret(path, prefix string) (token string, made bool, err error) {
+	data, err := os.ReadFile(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		// Of two processes that race, one links its file and both read that one.
+		if err = writeVia(path, []byte(prefix+rand.Text()+"\n"), os.Link); err == nil || errors.Is(err, fs.ErrExist) {
+			made = err == nil
+			data, err = os.ReadFile(path)
+		}
+	}
+	if token = strings.TrimSpace(strings.TrimPrefix(string(data), "\uFEFF")); err == nil && token == "" {
+		err = fmt.Errorf("%s is empty; delete it to get a new token", path)
+	}
+	return token, made, err
+}
+
+// WriteFile replaces a private file, so that a reader sees all of it or none.
+func WriteFile(path string, data []byte) error { return writeVia(path, data, os.Rename) }
+
+func writeVia(path string, data []byte, publish func(from, to string) error) error {
+	f, err := os.CreateTemp(filepath.Dir(path), ".new-*")
+	if err != nil {
+		return err
+	}
+	defer os.Remove(f.Name())
+	_, err = f.Write(data)
+	if err := errors.Join(err, f.Sync(), f.Close()); err != nil {
+		return err
+	}
+	return publish(f.Name(), path)
+}

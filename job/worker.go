@@ -1,0 +1,54 @@
+package job
+
+import (
+	"maps"
+	"slices"
+	"time"
+)
+
+// Worker describes a live worker.
+type Worker struct {
+	ID        string    `json:"id"`
+	Host      string    `json:"host"`
+	PID       int       `json:"pid"`
+	Version   string    `json:"version"`
+	StartedAt time.Time `json:"started_at"`
+	// Pools gives the number of slots in each pool that it serves.
+	Pools map[string]int `json:"pools"`
+	// Running counts the jobs that it holds.
+	Running  int  `json:"running"`
+	Draining bool `json:"draining,omitempty"`
+	// Libraries gives the versions of the native libraries that it loaded.
+	Libraries map[string]string `json:"libraries,omitempty"`
+}
+
+// Pool is the state of one pool.
+type Pool struct {
+	Name    string         `json:"name"`
+	Workers int            `json:"workers"`
+	Slots   int            `json:"slots"`
+	Jobs    map[Status]int `json:"jobs"`
+}
+
+// SummarizePools describes each pool that has jobs or workers, ordered by name.
+func SummarizePools(counts Counts, workers []Worker) []Pool {
+	names := slices.Collect(maps.Keys(counts))
+	for _, w := range workers {
+		names = slices.AppendSeq(names, maps.Keys(w.Pools))
+	}
+	slices.Sort(names)
+	pools := []Pool{}
+	for _, name := range slices.Compact(names) {
+		pool := Pool{Name: name, Jobs: map[Status]int{}}
+		for _, status := range Statuses() {
+			pool.Jobs[status] = counts[name][status]
+		}
+		for _, w := range workers {
+			if slots := w.Pools[name]; slots > 0 {
+				pool.Workers, pool.Slots = pool.Workers+1, pool.Slots+slots
+			}
+		}
+		pools = append(pools, pool)
+	}
+	return pools
+}

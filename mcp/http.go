@@ -1,0 +1,304 @@
+package mcp
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"crypto/tls"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"net"
+	"net/http"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
+	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
+	"golang.org/x/time/rate"
+
+	"toolq/job"
+	"toolq/toolsets"
+)
+
+// Defaults of [HTTPConfig].
+const (
+	DefaultPath           = "/mcp"
+	DefaultRate           = 500
+	DefaultMaxSessions    = 2000
+	DefaultSessionTimeout = time.Hour
+)
+
+// HTTPConfig describes the HTTP side of a gateway.
+type HTTPConfig struct {
+	// Path is where MCP is served.
+	Path string
+	// Authenticate returns the caller that a bearer token stands for. Unset,
+	// every request is the owner's, which is allowed on loopback only.
+	Authenticate func(token string) (toolsets.Origin, bool)
+	// AllowedHosts and AllowedOrigins are accepted in the Host and Origin
+	// headers, besides loopback's own names. One may end in ":*" for any port.
+	AllowedHosts, AllowedOrigins []string
+	// TLS, if set, makes the server speak HTTPS.
+	TLS *tls.Config
+	// Rate is the requests a second that each caller may keep up. Bursts may be
+	// ten times as large.
+	Rate int
+	// MaxSessions bounds each caller's open sessions and stateless requests.
+	MaxSessions int
+	// SessionTimeout ends a session that has been idle for so long.
+	SessionTimeout time.Duration
+}
+
+// An httpServer is a gateway on one listener.
+type httpServer struct {
+	*Gateway
+	HTTPConfig
+	guard *guard
+	life  context.Context
+
+	mu      sync.Mutex
+	callers map[string]*httpCaller // by token
+}
+
+// An httpCaller is all that the holder of one token shares between requests.
+type httpCaller struct {
+	*desk
+	limiter *rate.Limiter
+	// The SDK needs one handler for the revisions with sessions and one for those without.
+	withSessions, stateless http.Handler
+}
+
+// ServeListener serves Streamable HTTP on a listener, with /healthz, /readyz and
+// /metrics beside it, until ctx ends. It closes the listener.
+func (g *Gateway) ServeListener(ctx context.Context, listener net.Listener, cfg HTTPConfig) error {
+	defer listener.Close()
+	cfg.Path = cmp.Or(cfg.Path, DefaultPath)
+	cfg.Rate = cmp.Or(cfg.Rate, DefaultRate)
+	cfg.MaxSessions = cmp.Or(cfg.MaxSessions, DefaultMaxSessions)
+	cfg.SessionTimeout = cmp.Or(cfg.SessionTimeout, DefaultSessionTimeout)
+	if err := cfg.Validate(listener.Addr()); err != nil {
+		return err
+	}
+	guard := newGuard(listener.Addr(), cfg)
+	if guard.open() {
+		g.cfg.Logger.Warn("serving a public address with no list of allowed hosts, and so without protection against DNS rebinding; set --allowed-host")
+	}
+	if !guard.loopback && cfg.TLS == nil {
+		g.cfg.Logger.Warn("serving a public address without TLS, so tokens cross the network in the clear; set --tls-cert and --tls-key, or put a proxy in front")
+	}
+
+	ctx, cancel := context.WithCancel(ctx)
+	var background sync.WaitGroup
+	defer background.Wait()
+	defer cancel()
+	s := &httpServer{Gateway: g, HTTPConfig: cfg, guard: guard, life: ctx, callers: map[string]*httpCaller{}}
+	metrics, err := g.newMetrics(ctx)
+	if err != nil {
+		return err
+	}
+	mux := http.NewServeMux()
+	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "ok") })
+	mux.HandleFunc("GET /readyz", g.ready)
+	mux.Handle("GET /metrics", s.admit(func(w http.ResponseWriter, r *http.Request, _ *httpCaller) { metrics.ServeHTTP(w, r) }))
+	mux.Handle(cfg.Path, s.admit(s.serveMCP))
+	server := &http.Server{
+		Handler: mux, TLSConfig: cfg.TLS, ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute, MaxHeaderBytes: 64 << 10,
+		ErrorLog: slog.NewLogLogger(g.cfg.Logger.Handler(), slog.LevelDebug),
+	}
+	background.Go(func() {
+		for sleep(ctx, time.Second) {
+			s.dismiss(s.revoked)
+		}
+		// Streams never end by themselves, and clients find their jobs again.
+		_ = server.Close()
+		s.dismiss(func(string) bool { return true })
+	})
+	if cfg.TLS != nil {
+		err = server.ServeTLS(listener, "", "")
+	} else {
+		err = server.Serve(listener)
+	}
+	if errors.Is(err, http.ErrServerClosed) {
+		return nil
+	}
+	return err
+}
+
+// admit lets a request through if its Host, Origin, token and rate are in order.
+func (s *httpServer) admit(next func(http.ResponseWriter, *http.Request, *httpCaller)) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if status, why := s.guard.check(r); status != http.StatusOK {
+			refuse(w, status, why)
+			return
+		}
+		if origin := r.Header.Get("Origin"); origin != "" && allowBrowser(w, r, origin) {
+			return
+		}
+		caller, err := s.caller(r)
+		switch {
+		case err != nil:
+			refuse(w, http.StatusServiceUnavailable, err.Error())
+		case caller == nil:
+			w.Header().Set("WWW-Authenticate", `Bearer realm="toolq"`)
+			refuse(w, http.StatusUnauthorized, "send a valid token as `Authorization: Bearer TOKEN`; `toolq config CLIENT --http` prints the owner's")
+		case !caller.limiter.Allow():
+			w.Header().Set("Retry-After", "1")
+			refuse(w, http.StatusTooManyRequests, fmt.Sprintf("too many requests; the limit is %d a second", s.Rate))
+		default:
+			next(w, r, caller)
+		}
+	})
+}
+
+// allowBrowser lets a page from an allowed origin use the server, and reports
+// whether the request was only the browser asking about that.
+func allowBrowser(w http.ResponseWriter, r *http.Request, origin string) bool {
+	w.Header().Set("Access-Control-Allow-Origin", origin)
+	w.Header().Set("Access-Control-Expose-Headers", "Mcp-Session-Id")
+	w.Header().Add("Vary", "Origin")
+	if r.Method != http.MethodOptions {
+		return false
+	}
+	w.Header().Set("Access-Control-Allow-Methods", "GET, POST, DELETE")
+	w.Header().Set("Access-Control-Allow-Headers", r.Header.Get("Access-Control-Request-Headers"))
+	w.WriteHeader(http.StatusNoContent)
+	return true
+}
+
+func refuse(w http.ResponseWriter, status int, why string) {
+	writeError(w, status, nil, &jsonrpc.Error{Code: jsonrpc.CodeInvalidRequest, Message: why})
+}
+
+func writeError(w http.ResponseWriter, status int, message []byte, refusal *jsonrpc.Error) {
+	w.Header().Set("Content-Type", mediaJSON)
+	w.Header().Set("X-Content-Type-Options", "nosniff")
+	w.WriteHeader(status)
+	_, _ = w.Write(errorResponse(message, refusal)) // the client may be gone
+}
+
+// caller returns nil if the request has no valid token.
+func (s *httpServer) caller(r *http.Request) (*httpCaller, error) {
+	var token string
+	var origin toolsets.Origin
+	if s.Authenticate != nil {
+		scheme, credentials, _ := strings.Cut(r.Header.Get("Authorization"), " ")
+		var valid bool
+		token = strings.TrimSpace(credentials)
+		if origin, valid = s.Authenticate(token); !valid || !strings.EqualFold(scheme, "Bearer") {
+			return nil, nil
+		}
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.life.Err() != nil {
+		return nil, errors.New("the gateway is stopping")
+	}
+	if s.callers[token] == nil {
+		d, err := s.newDesk(s.life, origin, s.guard.security())
+		if err != nil {
+			return nil, err
+		}
+		handler := func(options sdk.StreamableHTTPOptions) http.Handler {
+			options.DisableLocalhostProtection, options.MaxRequestBodyBytes = true, 2*maxMessageBytes // both are seen to here
+			return sdk.NewStreamableHTTPHandler(func(*http.Request) *sdk.Server { return d.server }, &options)
+		}
+		s.callers[token] = &httpCaller{
+			desk: d, limiter: rate.NewLimiter(rate.Limit(s.Rate), 10*s.Rate),
+			withSessions: handler(sdk.StreamableHTTPOptions{SessionTimeout: s.SessionTimeout}),
+			stateless:    handler(sdk.StreamableHTTPOptions{Stateless: true, PropagateRequestCancellation: true}),
+		}
+	}
+	return s.callers[token], nil
+}
+
+func (s *httpServer) revoked(token string) bool {
+	if s.Authenticate == nil {
+		return false
+	}
+	_, valid := s.Authenticate(token)
+	return !valid
+}
+
+// dismiss ends the sessions and streams of the chosen tokens.
+func (s *httpServer) dismiss(chosen func(token string) bool) {
+	var leaving []*httpCaller
+	s.mu.Lock()
+	for token, caller := range s.callers {
+		if chosen(token) {
+			leaving = append(leaving, caller)
+			delete(s.callers, token)
+		}
+	}
+	s.mu.Unlock()
+	for _, caller := range leaving {
+		caller.close()
+	}
+}
+
+func (s *httpServer) serveMCP(w http.ResponseWriter, r *http.Request, caller *httpCaller) {
+	stateless := r.Header.Get("Mcp-Protocol-Version") >= revisionStateless
+	if r.Method == http.MethodPost {
+		if (stateless || r.Header.Get("Mcp-Session-Id") == "") && caller.openSessions() >= s.MaxSessions {
+			w.Header().Set("Retry-After", "5")
+			refuse(w, http.StatusTooManyRequests, fmt.Sprintf("too many open sessions; the limit is %d for each token", s.MaxSessions))
+			return
+		}
+		if !readMessage(w, r, stateless) {
+			return
+		}
+	}
+	if stateless {
+		caller.stateless.ServeHTTP(w, r)
+	} else {
+		caller.withSessions.ServeHTTP(w, r)
+	}
+}
+
+func (d *desk) openSessions() (n int) {
+	for range d.server.Sessions() {
+		n++
+	}
+	return n
+}
+
+// readMessage screens a request's body and prepares it for the SDK. If it
+// reports false it has refused the request.
+func readMessage(w http.ResponseWriter, r *http.Request, stateless bool) bool {
+	const uploadTime, codeHeaderMismatch = time.Minute, -32020
+
+	control := http.NewResponseController(w)
+	_ = control.SetReadDeadline(time.Now().Add(uploadTime)) // every real connection has deadlines
+	body, err := io.ReadAll(io.LimitReader(r.Body, maxMessageBytes+1))
+	_ = control.SetReadDeadline(time.Time{})
+	if err != nil {
+		refuse(w, http.StatusBadRequest, "reading the request: "+err.Error())
+		return false
+	}
+	if refusal := screen(body); refusal != nil {
+		status := http.StatusBadRequest
+		if len(body) > maxMessageBytes {
+			status = http.StatusRequestEntityTooLarge
+		}
+		writeError(w, status, body, refusal)
+		return false
+	}
+	msg, _ := jsonrpc.DecodeMessage(body) // the SDK deals with all that is not one request
+	if req, ok := msg.(*jsonrpc.Request); ok {
+		var params taskParams
+		switch name := r.Header.Get("Mcp-Name"); {
+		case !stateless && req.Method == "tools/call":
+			req.Params = markTask(req.Params)
+			body, _ = jsonrpc.EncodeMessage(req) // it was decoded a moment ago
+		case stateless && strings.HasPrefix(req.Method, "tasks/") && json.Unmarshal(req.Params, &params) == nil && name != params.TaskID && name != "":
+			why := fmt.Sprintf("the Mcp-Name header, %q, is not the request's taskId", job.Clip(name, 80))
+			writeError(w, http.StatusBadRequest, body, &jsonrpc.Error{Code: codeHeaderMismatch, Message: why})
+			return false
+		}
+	}
+	r.Body, r.ContentLength = io.NopCloser(bytes.NewReader(body)), int64(len(body))
+	return true
+}

@@ -1,0 +1,68 @@
+package mcp
+
+import (
+	"cmp"
+	"context"
+
+	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"toolq/job"
+	"toolq/producers"
+	"toolq/toolsets"
+)
+
+// reply carries a value twice, since some clients show a model only the
+// structured content and others only the text.
+func reply(value any, pictures ...toolsets.Picture) (*sdk.CallToolResult, error) {
+	data, err := job.Marshal(value)
+	if err != nil {
+		return nil, job.Errorf(job.CodeBadResult, "the result is not JSON: %v", err)
+	}
+	result := &sdk.CallToolResult{StructuredContent: data, Content: []sdk.Content{&sdk.TextContent{Text: string(data)}}}
+	for _, picture := range pictures {
+		result.Content = append(result.Content, &sdk.ImageContent{MIMEType: picture.MediaType, Data: picture.Data})
+	}
+	return result, nil
+}
+
+// refusal is the reply to a call that failed without making a job.
+func refusal(err error) *sdk.CallToolResult {
+	e := job.AsError(err)
+	result, _ := reply(struct { // strings always marshal
+		Error string   `json:"error"`
+		Code  job.Code `json:"error_code"`
+		Hint  string   `json:"hint"`
+	}{e.Message, e.Code, cmp.Or(e.Hint, "Correct what the error names, and call again.")})
+	result.IsError = true
+	return result
+}
+
+// report describes a job within the size of a default reply.
+func (d *desk) report(ctx context.Context, client *producers.Client, j job.Job, joined bool) toolsets.Report {
+	report := d.cfg.Catalog.Report(j)
+	if client.Stranded(ctx, j) {
+		report = report.WithoutWorker()
+	}
+	report.Joined = joined
+	return report.Small()
+}
+
+// jobReply answers with a job. If the job's outcome is the call's own, a job
+// that failed or was cancelled makes the call an error.
+func (d *desk) jobReply(ctx context.Context, client *producers.Client, r toolsets.JobReply, ownOutcome bool) (*sdk.CallToolResult, error) {
+	var pictures []toolsets.Picture
+	if q := r.Job.Asking(); q != nil && q.Picture != nil {
+		if data, err := client.Blob(ctx, *q.Picture); err == nil { // the question stands without it
+			pictures = append(pictures, toolsets.Picture{MediaType: q.Picture.MediaType, Data: data})
+		}
+	}
+	report := d.report(ctx, client, r.Job, r.Joined)
+	if ownOutcome && r.Job.Status == job.Cancelled {
+		report.Error, report.Hint = new("the job was cancelled"), "retry_job runs it again."
+	}
+	result, err := reply(report, pictures...)
+	if err == nil {
+		result.IsError = ownOutcome && r.Job.Status.Final() && r.Job.Status != job.Succeeded
+	}
+	return result, err
+}

@@ -1,0 +1,252 @@
+package mcp
+
+import (
+	"cmp"
+	"context"
+	"reflect"
+	"slices"
+	"strings"
+	"time"
+
+	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"toolq/job"
+	"toolq/producers"
+	"toolq/toolsets"
+)
+
+const jobsURI = "toolq://jobs"
+
+// The parts of a job that are resources, as the ends of their URIs.
+const (
+	partStatus  = ""
+	partLog     = "/log"
+	partResult  = "/result"
+	partPicture = "/picture"
+)
+
+const (
+	mediaJSON = "application/json"
+	// updateInterval is the least time between two notifications for one resource.
+	updateInterval = 250 * time.Millisecond
+	// maxSubscriptions bounds the resources that one caller watches.
+	maxSubscriptions = 5000
+)
+
+func jobURI(id, part string) string { return jobsURI + "/" + id + part }
+
+// parseJobURI returns an empty id for the list of jobs.
+func parseJobURI(uri string) (id, part string, ok bool) {
+	rest, ok := strings.CutPrefix(uri, jobsURI+"/")
+	id, _, _ = strings.Cut(rest, "/")
+	if !ok {
+		return "", "", uri == jobsURI
+	}
+	part = rest[len(id):]
+	return id, part, id != "" && slices.Contains([]string{partStatus, partLog, partResult, partPicture}, part)
+}
+
+func (d *desk) addResources() {
+	d.server.AddResource(&sdk.Resource{URI: jobsURI, Name: "jobs", Description: "The newest jobs.", MIMEType: mediaJSON}, d.read)
+	for _, t := range []*sdk.ResourceTemplate{
+		{URITemplate: partStatus, Name: "job", Description: "A job's status, progress and result.", MIMEType: mediaJSON},
+		{URITemplate: partLog, Name: "job-log", Description: "The end of a job's output.", MIMEType: "text/plain"},
+		{URITemplate: partResult, Name: "job-result", Description: "A job's whole result, however big.", MIMEType: mediaJSON},
+		{URITemplate: partPicture, Name: "job-picture", Description: "The picture that goes with a job's open question."},
+	} {
+		t.URITemplate = jobURI("{job_id}", t.URITemplate)
+		d.server.AddResourceTemplate(t, d.read)
+	}
+}
+
+func (d *desk) read(ctx context.Context, req *sdk.ReadResourceRequest) (*sdk.ReadResourceResult, error) {
+	uri := req.Params.URI
+	contents, err := withClient(ctx, d, func(client *producers.Client) (*sdk.ResourceContents, error) {
+		id, part, _ := parseJobURI(uri) // it has matched a template
+		if uri == jobsURI {
+			return d.readList(ctx, client)
+		}
+		j, err := client.GetFor(ctx, d.origin.OnlyCaller(), id)
+		if err != nil {
+			return nil, err
+		}
+		return d.readPart(ctx, client, j, part)
+	})
+	if err != nil {
+		return nil, resourceError(uri, err)
+	}
+	contents.URI = uri
+	return &sdk.ReadResourceResult{Contents: []*sdk.ResourceContents{contents}}, nil
+}
+
+func resourceError(uri string, err error) error {
+	if job.HasCode(err, job.CodeNotFound) {
+		return sdk.ResourceNotFoundError(uri)
+	}
+	return protocolError(err)
+}
+
+func jsonContents(value any) (*sdk.ResourceContents, error) {
+	data, err := job.Marshal(value)
+	return &sdk.ResourceContents{MIMEType: mediaJSON, Text: string(data)}, err
+}
+
+func (d *desk) readList(ctx context.Context, client *producers.Client) (*sdk.ResourceContents, error) {
+	const newest = 10
+
+	page, err := client.List(ctx, job.ListQuery{Filter: job.Filter{Caller: d.origin.OnlyCaller(), TopLevel: true}, Limit: newest})
+	if err != nil {
+		return nil, err
+	}
+	reports := make([]toolsets.Report, len(page.Jobs))
+	for i, j := range page.Jobs {
+		reports[i] = d.cfg.Catalog.Report(j).Brief()
+	}
+	return jsonContents(map[string]any{"jobs": reports})
+}
+
+func (d *desk) readPart(ctx context.Context, client *producers.Client, j job.Job, part string) (*sdk.ResourceContents, error) {
+	switch part {
+	case partLog:
+		page, err := client.Log(ctx, job.LogQuery{JobID: j.ID, Backward: true, MaxLines: 200, MaxBytes: toolsets.ReplyBytes / 2})
+		var text strings.Builder
+		for _, line := range page.Lines {
+			text.WriteString(job.Clip(line.Text, toolsets.ReplyBytes/2) + "\n")
+		}
+		// The SDK leaves empty text out, and some clients then reject the reply.
+		return &sdk.ResourceContents{MIMEType: "text/plain", Text: cmp.Or(text.String(), "\n")}, err
+	case partResult:
+		result, err := client.Result(ctx, j)
+		if err != nil {
+			return nil, err
+		}
+		return jsonContents(result)
+	case partPicture:
+		q := j.Asking()
+		if q == nil || q.Picture == nil {
+			return nil, job.Errorf(job.CodeNotFound, "%s has no picture", j)
+		}
+		data, err := client.Blob(ctx, *q.Picture)
+		return &sdk.ResourceContents{MIMEType: q.Picture.MediaType, Blob: data}, err
+	}
+	return jsonContents(d.report(ctx, client, j, false))
+}
+
+// A resourceWatch follows one resource for all the sessions that subscribe to it.
+type resourceWatch struct {
+	subscribers int
+	stop        context.CancelFunc
+}
+
+func (d *desk) subscribe(ctx context.Context, req *sdk.SubscribeRequest) error {
+	uri := req.Params.URI
+	if !strings.HasPrefix(uri, "toolq:") {
+		return nil // another part of the server may offer it
+	}
+	id, part, ok := parseJobURI(uri)
+	if !ok {
+		return sdk.ResourceNotFoundError(uri)
+	}
+	client, release, err := d.cfg.Source(ctx)
+	if err != nil {
+		return protocolError(err)
+	}
+	defer release()
+	// Changes count from this moment, not from when the watch gets going.
+	var from job.Job
+	var logged job.LogPage
+	if id != "" {
+		if from, err = client.GetFor(ctx, d.origin.OnlyCaller(), id); err == nil && part == partLog {
+			logged, err = client.Log(ctx, job.LogQuery{JobID: id, Backward: true})
+		}
+		if err != nil {
+			return resourceError(uri, err)
+		}
+	}
+	d.editSession(req, func(s *session) {
+		switch {
+		case s.subscribed[uri]:
+			return
+		case d.watches[uri] != nil:
+		case len(d.watches) >= maxSubscriptions:
+			err = job.Errorf(job.CodeForbidden, "the limit of %d subscriptions is reached", maxSubscriptions)
+			return
+		default:
+			watchCtx, stop := context.WithCancel(d.life)
+			d.watches[uri] = &resourceWatch{stop: stop}
+			d.watch(watchCtx, client, uri, from, logged.Total)
+		}
+		s.subscribed[uri] = true
+		d.watches[uri].subscribers++
+	})
+	return protocolError(err)
+}
+
+func (d *desk) unsubscribe(_ context.Context, req *sdk.UnsubscribeRequest) error {
+	d.editSession(req, func(s *session) {
+		if s.subscribed[req.Params.URI] {
+			delete(s.subscribed, req.Params.URI)
+			d.unwatch(req.Params.URI)
+		}
+	})
+	return nil
+}
+
+// unwatch drops one subscriber. The caller holds d.mu.
+func (d *desk) unwatch(uri string) {
+	w := d.watches[uri]
+	if w.subscribers--; w.subscribers == 0 {
+		w.stop()
+		delete(d.watches, uri)
+	}
+}
+
+// watch notifies a resource's subscribers of its changes until ctx ends. If it
+// cannot follow them any more, the subscribers simply hear no more.
+func (d *desk) watch(ctx context.Context, client *producers.Client, uri string, from job.Job, lines int64) {
+	changes := make(chan struct{}, 1)
+	changed := func() {
+		select {
+		case changes <- struct{}{}:
+		default:
+		}
+	}
+	d.running.Go(func() {
+		for sleep(ctx, updateInterval) {
+			select {
+			case <-changes:
+				_ = d.server.ResourceUpdated(ctx, &sdk.ResourceUpdatedNotificationParams{URI: uri})
+			case <-ctx.Done():
+			}
+		}
+	})
+
+	id, part, _ := parseJobURI(uri)
+	if id == "" {
+		only := d.origin.OnlyCaller()
+		if stop, err := client.WatchAll(func(j job.Job) {
+			if j.Parent == "" && (only == "" || j.Caller == only) {
+				changed()
+			}
+		}); err == nil {
+			context.AfterFunc(ctx, stop)
+		}
+		return
+	}
+	ended := make(chan struct{})
+	d.running.Go(func() {
+		defer close(ended)
+		_, _ = client.Watch(ctx, id, func(j job.Job) bool {
+			if moved := j.Seq != from.Seq; part != partLog && moved || part == partStatus && !reflect.DeepEqual(j.Progress, from.Progress) {
+				changed()
+			}
+			from = j
+			return true
+		})
+	})
+	if part == partLog {
+		d.running.Go(func() {
+			_ = client.SampleLog(ctx, job.LogQuery{JobID: id, From: lines + 1}, ended, func([]job.LogLine) { changed() })
+		})
+	}
+}

@@ -1,0 +1,143 @@
+package mcp
+
+import (
+	"context"
+	"encoding/json"
+	"time"
+
+	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"toolq/job"
+	"toolq/toolsets"
+)
+
+// taskStatus renders a job's status. The forms disagree on a tool's failure:
+// in the extension, "failed" is for errors of the protocol alone.
+func taskStatus(j job.Job, form taskForm) string {
+	switch {
+	case j.Status == job.Cancelled, j.CancelRequested && form == coreTasks: // where a cancel is final at once
+		return "cancelled"
+	case j.Status == job.Failed && form == coreTasks:
+		return "failed"
+	case j.Status.Final():
+		return "completed"
+	case j.Asking() != nil:
+		return "input_required"
+	}
+	return "working"
+}
+
+func describeTask(j job.Job, form taskForm) map[string]any {
+	// A lifetime would run from creation, while retention runs from the end.
+	ttl, poll := "ttl", "pollInterval"
+	if form == extensionTasks {
+		ttl, poll = "ttlMs", "pollIntervalMs"
+	}
+	return map[string]any{
+		"taskId": j.ID, "status": taskStatus(j, form), "statusMessage": statusMessage(j),
+		"createdAt": j.CreatedAt.Format(time.RFC3339Nano), "lastUpdatedAt": j.UpdatedAt.Format(time.RFC3339Nano),
+		ttl: nil, poll: pollInterval.Milliseconds(),
+	}
+}
+
+func acknowledgement() *object { return &object{fields: map[string]any{"resultType": "complete"}} }
+
+func (c *taskCall) get(ctx context.Context) (*object, error) {
+	fields := describeTask(c.job, c.peer.taskForm())
+	if c.client.Stranded(ctx, c.job) {
+		fields["statusMessage"] = c.cfg.Catalog.Report(c.job).WithoutWorker().Hint
+	}
+	if c.peer.taskForm() == coreTasks {
+		return &object{fields: fields}, nil
+	}
+	fields["resultType"] = "complete"
+	switch fields["status"] {
+	case "input_required":
+		q := *c.job.Asking()
+		fields["inputRequests"] = sdk.InputRequestMap{questionKey(q): elicitation(q)}
+	case "completed":
+		result, err := c.outcome(ctx)
+		if err != nil {
+			return nil, err
+		}
+		result["resultType"], fields["result"] = "complete", result
+	}
+	return &object{fields: fields}, nil
+}
+
+// outcome is what the call would have returned had it waited.
+func (c *taskCall) outcome(ctx context.Context) (map[string]any, error) {
+	result, err := c.jobReply(ctx, c.client, toolsets.JobReply{Job: c.job}, true)
+	if err != nil {
+		return nil, err
+	}
+	return asFields(result)
+}
+
+// result blocks until the job ends. It is also the request during which a
+// client of the first form expects to be asked the job's questions.
+func (c *taskCall) result(ctx context.Context) (*object, error) {
+	c.waiting.Add(1)
+	defer c.waiting.Add(-1)
+
+	related := sdk.Meta{metaRelatedTask: map[string]any{"taskId": c.job.ID}}
+	asked := map[string]bool{}
+	toAsk := func(j job.Job) bool {
+		return c.peer.canElicit() && j.Asking() != nil && !asked[questionKey(*j.Asking())]
+	}
+	for !c.job.Status.Final() {
+		var err error
+		if c.job, err = c.client.Watch(ctx, c.job.ID, func(j job.Job) bool { return !toAsk(j) }); err == nil && toAsk(c.job) {
+			asked[questionKey(*c.job.Asking())] = true
+			c.job, _, err = elicit(ctx, c.client, c.peer, c.job, related)
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	fields, err := c.outcome(ctx)
+	return &object{ResultBase: sdk.ResultBase{Meta: related}, fields: fields}, err
+}
+
+func (c *taskCall) cancel(ctx context.Context) (*object, error) {
+	before := taskStatus(c.job, coreTasks)
+	j, err := c.client.Cancel(ctx, c.job.ID)
+	switch status := taskStatus(j, coreTasks); {
+	case err != nil:
+		return nil, err
+	case c.peer.taskForm() == extensionTasks:
+		return acknowledgement(), nil
+	case status != "cancelled" || before == "cancelled":
+		return nil, job.Errorf(job.CodeConflict, "the task cannot be cancelled: it is already %s", status)
+	}
+	return &object{fields: describeTask(j, coreTasks)}, nil
+}
+
+func (c *taskCall) list(ctx context.Context) (*object, error) {
+	page, err := c.client.List(ctx, job.ListQuery{
+		Filter: job.Filter{Caller: c.origin.OnlyCaller(), TopLevel: true}, Limit: tasksPerPage, Cursor: c.params.Cursor,
+	})
+	tasks := make([]map[string]any, len(page.Jobs))
+	for i, j := range page.Jobs {
+		tasks[i] = describeTask(j, coreTasks)
+	}
+	fields := map[string]any{"tasks": tasks}
+	if page.More {
+		fields["nextCursor"] = page.Jobs[len(page.Jobs)-1].Cursor()
+	}
+	return &object{fields: fields}, err
+}
+
+// update takes the answer to the open question, and ignores any other.
+func (c *taskCall) update(ctx context.Context) (*object, error) {
+	q := c.job.Asking()
+	if q == nil || c.params.InputResponses[questionKey(*q)] == nil {
+		return acknowledgement(), nil
+	}
+	var response sdk.ElicitResult
+	if err := json.Unmarshal(c.params.InputResponses[questionKey(*q)], &response); err != nil {
+		return nil, job.Errorf(job.CodeInvalid, "the response is not the result of an elicitation: %v", err)
+	}
+	_, _, err := respond(ctx, c.client, c.job, *q, &response)
+	return acknowledgement(), err
+}

@@ -1,0 +1,183 @@
+package mcp
+
+import (
+	"cmp"
+	"context"
+	"runtime/debug"
+	"slices"
+
+	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"toolq/job"
+	"toolq/producers"
+	"toolq/toolsets"
+)
+
+// allowed returns the toolsets that both the gateway and a token allow. As
+// in either list, none means the default set.
+func allowed(gateway, token []string) []string {
+	if len(gateway) == 0 || len(token) == 0 {
+		return slices.Concat(gateway, token)
+	}
+	both := slices.DeleteFunc(slices.Clone(token), func(name string) bool { return !slices.Contains(gateway, name) })
+	if len(both) == 0 {
+		return []string{toolsets.JobTools}
+	}
+	return both
+}
+
+// servesJobs reports whether the desk has queued tools, or may get some once a
+// manifest is saved or mended.
+func (d *desk) servesJobs() bool {
+	tools, unknown := d.cfg.Catalog.View().Select(d.origin.Toolsets)
+	return len(unknown) > 0 || slices.ContainsFunc(tools, (*toolsets.Tool).Queued)
+}
+
+// refresh brings the server's tools in line with the catalog. The SDK tells
+// the clients.
+func (d *desk) refresh() {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	view := d.cfg.Catalog.View()
+	if view == d.view {
+		return
+	}
+	for _, problem := range view.Faults() {
+		if d.origin.Caller == "" && (d.view == nil || !slices.Contains(d.view.Problems, problem)) {
+			d.cfg.Logger.Error("leaving out a manifest: " + problem.String())
+		}
+	}
+	tools := map[string]*toolsets.Tool{}
+	offered, _ := view.Select(d.origin.Toolsets)
+	for _, t := range offered {
+		if tools[t.Name] = t; d.tools[t.Name] != t {
+			d.server.AddTool(describeTool(t), d.handler(t))
+		}
+	}
+	for name := range d.tools {
+		if tools[name] == nil {
+			d.server.RemoveTools(name)
+		}
+	}
+	d.view, d.tools = view, tools
+}
+
+func (d *desk) tool(name string) *toolsets.Tool {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	return d.tools[name]
+}
+
+func describeTool(t *toolsets.Tool) *sdk.Tool {
+	tool := &sdk.Tool{
+		Name: t.Name, Title: t.Title, Description: cmp.Or(t.Description, t.Title, t.Name), InputSchema: t.Schema(),
+		Annotations: annotations(t.Hints),
+	}
+	if t.Output != nil {
+		tool.OutputSchema = t.Output
+	}
+	if t.Queued() && t.Mode == toolsets.Background && !t.Batch {
+		tool.Description += " Returns a job_id at once; follow it with wait_job."
+	}
+	return tool
+}
+
+func annotations(h toolsets.Hints) *sdk.ToolAnnotations {
+	return &sdk.ToolAnnotations{ReadOnlyHint: h.ReadOnly, DestructiveHint: &h.Destructive, IdempotentHint: h.Idempotent, OpenWorldHint: &h.OpenWorld}
+}
+
+// A call is one tools/call request.
+type call struct {
+	*desk
+	peer   peer
+	params *sdk.CallToolParamsRaw
+	tool   *toolsets.Tool
+}
+
+func (d *desk) handler(t *toolsets.Tool) sdk.ToolHandler {
+	return func(ctx context.Context, req *sdk.CallToolRequest) (result *sdk.CallToolResult, _ error) {
+		defer func() {
+			if recover() != nil { // its value may quote the arguments, which must not be logged
+				d.cfg.Logger.Error("a tool crashed", "tool", t.Name, "stack", string(debug.Stack()))
+				result = refusal(job.Errorf(job.CodeFailed, "%s crashed; this is a bug in toolq", t.Name))
+			}
+		}()
+		c := &call{desk: d, peer: d.peer(req.Session, req.Params.Meta), params: req.Params, tool: t}
+		result, err := c.serve(ctx)
+		if err != nil {
+			return refusal(err), nil
+		}
+		return result, nil
+	}
+}
+
+func (c *call) serve(ctx context.Context) (*sdk.CallToolResult, error) {
+	if c.tool.Queued() {
+		return withClient(ctx, c.desk, func(client *producers.Client) (*sdk.CallToolResult, error) { return c.submit(ctx, client) })
+	}
+	value, err := c.tool.Inline(ctx, &toolsets.Call{Arguments: c.params.Arguments, Origin: c.origin, Catalog: c.cfg.Catalog})
+	if err != nil {
+		return nil, err
+	}
+	switch value := value.(type) {
+	case toolsets.JobReply:
+		return withClient(ctx, c.desk, func(client *producers.Client) (*sdk.CallToolResult, error) { return c.follow(ctx, client, value) })
+	case toolsets.Illustrated:
+		return reply(value.Result, value.Pictures...)
+	}
+	return reply(value)
+}
+
+func withClient[T any](ctx context.Context, d *desk, use func(*producers.Client) (T, error)) (T, error) {
+	client, release, err := d.cfg.Source(ctx)
+	if err != nil {
+		var none T
+		return none, err
+	}
+	defer release()
+	return use(client)
+}
+
+// submit turns the call into a job, and answers as the tool's mode says.
+func (c *call) submit(ctx context.Context, client *producers.Client) (*sdk.CallToolResult, error) {
+	next := toolsets.JobReply{}
+	if c.tool.Mode == toolsets.Wait {
+		next.Wait = c.cfg.Wait
+	}
+	// A client that repeats a call to answer a question means the same job.
+	if id := c.params.RequestState; id != "" {
+		var err error
+		if next.Job, err = client.GetFor(ctx, c.origin.OnlyCaller(), id); err != nil {
+			return nil, err
+		}
+		return c.follow(ctx, client, next)
+	}
+
+	args, err := toolsets.ParseArgs(c.params.Arguments)
+	if err != nil {
+		return nil, err
+	}
+	origin := c.origin
+	if c.tool.UsesRoots() {
+		roots, ask, err := c.clientRoots(ctx)
+		if ask != nil || err != nil {
+			return ask, err
+		}
+		if origin.Roots, err = toolsets.Narrow(origin.Roots, roots); err != nil {
+			return nil, err
+		}
+	}
+	req, err := c.cfg.Catalog.Request(c.tool, args, origin)
+	if err != nil {
+		return nil, err
+	}
+	// A call that has come this far makes its job even if the client gives up.
+	if next.Job, next.Joined, err = client.Submit(context.WithoutCancel(ctx), req); err != nil {
+		return nil, err
+	}
+	if task := taskWanted(ctx); task != nil {
+		task.job = next.Job
+		return &sdk.CallToolResult{}, nil
+	}
+	return c.follow(ctx, client, next)
+}

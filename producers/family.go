@@ -1,0 +1,78 @@
+package producers
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"toolq/broker"
+	"toolq/job"
+)
+
+// Family finds the children of a workflow or batch, including those that it
+// takes over from the jobs that it retries.
+type Family struct {
+	// Predecessors are the jobs that the parent retries, latest first.
+	Predecessors []job.Job
+
+	client *Client
+	parent job.Job
+}
+
+// Family follows a job's chain of retries. Retrying a job that succeeded
+// asks for all of its work again, so the chain ends there.
+func (c *Client) Family(ctx context.Context, parent job.Job) (Family, error) {
+	f := Family{client: c, parent: parent}
+	for id := parent.RetryOf; id != ""; {
+		j, err := c.Get(ctx, id)
+		if job.HasCode(err, job.CodeNotFound) || err == nil && j.Status == job.Succeeded {
+			break
+		}
+		if err != nil {
+			return f, err
+		}
+		f.Predecessors, id = append(f.Predecessors, j), j.RetryOf
+	}
+	return f, nil
+}
+
+// Child returns the job that stands for a step: the parent's own, or one that
+// succeeded under a predecessor. Failing that it returns the zero Job, and the
+// id of the latest one that did not succeed, if there is one.
+func (f Family) Child(ctx context.Context, step string) (child job.Job, failed string, err error) {
+	for _, parent := range append([]job.Job{f.parent}, f.Predecessors...) {
+		switch j, err := f.client.Get(ctx, job.ChildID(parent.ID, step)); {
+		case job.HasCode(err, job.CodeNotFound):
+		case err != nil || parent.ID == f.parent.ID || j.Status == job.Succeeded:
+			return j, "", err
+		case failed == "":
+			failed = j.ID
+		}
+	}
+	return job.Job{}, failed, nil
+}
+
+// SubmitChild submits a step of parent, or returns it if it exists.
+func (c *Client) SubmitChild(ctx context.Context, parent job.Job, step string, spec job.Spec) (job.Job, error) {
+	spec.Parent, spec.Step, spec.Ancestors = parent.ID, step, parent.Above()
+	spec.Caller, spec.Profile, spec.Roots = parent.Caller, parent.Profile, parent.Roots
+	if err := spec.Validate(); err != nil {
+		return job.Job{}, err
+	}
+	j, _, err := c.create(ctx, job.ChildID(parent.ID, step), job.Request{Spec: spec})
+	return j, err
+}
+
+// RefuseChild records a step of parent that could not be submitted as a job
+// that has failed, so that it is listed and retried like the others.
+func (c *Client) RefuseChild(ctx context.Context, parent job.Job, step, tool string, why *job.Error) (job.Job, error) {
+	spec := job.Spec{Tool: tool, Pool: parent.Pool, Priority: parent.Priority, Caller: parent.Caller, Parent: parent.ID, Step: step}
+	j, err := job.New(job.ChildID(parent.ID, step), spec, time.Now()).Fail(why, time.Now())
+	if err == nil {
+		j, err = c.conn.Append(ctx, j)
+	}
+	if errors.Is(err, broker.ErrConflict) {
+		return c.Get(ctx, j.ID)
+	}
+	return j, err
+}

@@ -1,0 +1,197 @@
+package jobs
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/google/jsonschema-go/jsonschema"
+
+	"toolq/job"
+	"toolq/toolsets"
+)
+
+// SubmitBatch is the name of the tool that starts a batch.
+const SubmitBatch = "submit_batch"
+
+func submitBatch() *toolsets.Tool {
+	return &toolsets.Tool{
+		Name: SubmitBatch, Batch: true, Priority: job.Low, Prepare: checkBatch,
+		Hints: toolsets.Hints{Destructive: true, OpenWorld: true},
+		Description: "Run one queued tool over many inputs, at low priority, as one job. Every row is checked before any starts. " +
+			"Follow it with wait_job, read it with get_batch_results, and repeat its failed rows with retry_job.",
+		Input: toolsets.Object(
+			toolsets.Field{Name: "tool", Required: true, Schema: text("The tool to run.")},
+			toolsets.Field{Name: "rows", Required: true, Schema: &jsonschema.Schema{
+				Type: "array", Items: &jsonschema.Schema{Type: "object"}, MinItems: new(1), MaxItems: new(toolsets.MaxBatchRows),
+				Description: "The arguments of each call.",
+			}},
+			toolsets.Field{Name: "max_parallel", Schema: integer(1, "Queue at most this many rows at a time.")},
+		),
+	}
+}
+
+// CheckRow returns a row of a batch as its job will get it.
+func CheckRow(catalog *toolsets.Catalog, tool *toolsets.Tool, row toolsets.Args, from toolsets.Origin) (json.RawMessage, error) {
+	if row[toolsets.ArgPriority] != nil || row[toolsets.ArgIdempotencyKey] != nil {
+		return nil, fmt.Errorf("%s and %s belong to the batch, not to a row", toolsets.ArgPriority, toolsets.ArgIdempotencyKey)
+	}
+	req, err := catalog.Draft(tool, row, from)
+	return req.Args, err
+}
+
+// BatchTool returns the named tool if the caller may run it as a batch.
+func BatchTool(catalog *toolsets.Catalog, name string, from toolsets.Origin) (*toolsets.Tool, error) {
+	tool, err := catalog.LookupFor(name, from)
+	if err == nil && (!tool.Queued() || tool.Batch) {
+		return nil, job.Errorf(job.CodeInvalid, "%s cannot run as a batch: only tools that run as jobs can", name)
+	}
+	return tool, err
+}
+
+func checkBatch(d *toolsets.Draft) error {
+	const shown = 8
+
+	var batch toolsets.Batch
+	if err := d.Args.Decode(&batch); err != nil {
+		return job.Errorf(job.CodeInvalid, "%s: %v", SubmitBatch, err)
+	}
+	tool, err := BatchTool(d.Catalog, batch.Tool, d.Origin)
+	if err != nil {
+		return err
+	}
+	checked := make([]json.RawMessage, len(batch.Rows))
+	var faults []string
+	var hint string
+	for i, row := range batch.Rows {
+		if checked[i], err = CheckRow(d.Catalog, tool, row, d.Origin); err != nil {
+			faults = append(faults, fmt.Sprintf("row %d: %s", i+1, job.Clip(strings.TrimPrefix(err.Error(), tool.Name+": "), 220)))
+			hint = cmp.Or(hint, job.AsError(err).Hint)
+		}
+	}
+	if len(faults) > 0 {
+		return job.Errorf(job.CodeInvalid, "nothing was started, since %d of %d rows are wrong. %s",
+			len(faults), len(batch.Rows), strings.Join(faults[:min(len(faults), shown)], " | ")).WithHint("%s", hint)
+	}
+	// The rows count towards the caller's limit of unfinished jobs, as the batch itself does.
+	if limit := d.Origin.MaxUnfinished; limit > 0 {
+		d.Args["max_parallel"] = min(cmp.Or(batch.Window, limit), max(1, limit-1))
+	}
+	d.Args["rows"], d.Calls = checked, append(d.Calls, tool)
+	return nil
+}
+
+// Row is one row of a batch as get_batch_results shows it.
+type Row struct {
+	Row    int             `json:"row"`
+	Status job.Status      `json:"status"`
+	JobID  string          `json:"job_id,omitempty"`
+	Args   toolsets.Args   `json:"args,omitempty"`
+	Result json.RawMessage `json:"result,omitempty"`
+	// ResultBytes stands in for a result that only get_job_result can show.
+	ResultBytes int64  `json:"result_bytes,omitempty"`
+	Error       string `json:"error,omitempty"`
+}
+
+// Table is the result of get_batch_results.
+type Table struct {
+	JobID     string     `json:"job_id"`
+	Status    job.Status `json:"status"`
+	Tool      string     `json:"tool"`
+	TotalRows int        `json:"total_rows"`
+	Rows      []Row      `json:"rows"`
+	Cursor    *string    `json:"cursor"`
+}
+
+func (d desk) batchResults() *toolsets.Tool {
+	const maxRows = 1000
+
+	type input struct {
+		Status job.Status `json:"status"`
+		Limit  int        `json:"limit"`
+		Cursor string     `json:"cursor"`
+	}
+	return aboutJob(d, &toolsets.Tool{
+		Name: "get_batch_results", Hints: readOnly,
+		Description: "Show the rows of a batch in their order, each with its arguments, status, and result or error.",
+	}, []toolsets.Field{
+		{Name: "status", Schema: &jsonschema.Schema{Type: "string", Enum: toolsets.Enum(job.Statuses()...), Description: "Only such rows."}},
+		{Name: "limit", Schema: integer(1, "How many rows, up to 1000. Unset, as many as fit a small reply.")},
+		{Name: "cursor", Schema: text("From an earlier reply, to go on.")},
+	}, func(ctx context.Context, v visit, in input) (any, error) {
+		batch, err := v.batch(ctx)
+		if err != nil {
+			return nil, err
+		}
+		start, err := strconv.Atoi(cmp.Or(in.Cursor, "0"))
+		if err != nil || start < 0 || start >= len(batch.Rows) {
+			return nil, job.Errorf(job.CodeInvalid, "%q is not a cursor of this batch", job.Clip(in.Cursor, 80))
+		}
+		family, err := v.client.Family(ctx, v.job)
+		if err != nil {
+			return nil, err
+		}
+		table := Table{JobID: v.job.ID, Status: v.job.Status, Tool: batch.Tool, TotalRows: len(batch.Rows), Rows: []Row{}}
+		for i, size := start, 0; i < len(batch.Rows); i++ {
+			child, _, err := family.Child(ctx, toolsets.RowStep(i))
+			if err != nil {
+				return nil, err
+			}
+			row := newRow(i, batch.Rows[i], child, v.job, in.Limit == 0)
+			if in.Status != "" && row.Status != in.Status {
+				continue
+			}
+			longer := table
+			longer.Rows, size = append(table.Rows, row), size+len(row.Result)+len(child.Args)
+			full := len(table.Rows) == min(cmp.Or(in.Limit, maxRows), maxRows) || size > largePage || in.Limit == 0 && !toolsets.Fits(longer)
+			if full && len(table.Rows) > 0 {
+				table.Cursor = new(strconv.Itoa(i))
+				break
+			}
+			table = longer
+		}
+		return table, nil
+	})
+}
+
+func (v visit) batch(ctx context.Context) (batch toolsets.Batch, err error) {
+	if v.job.Tool != SubmitBatch {
+		return batch, job.Errorf(job.CodeInvalid, "%s is not a batch", v.job).WithHint("get_job_status shows its result.")
+	}
+	data, err := v.client.Args(ctx, v.job)
+	if err != nil {
+		return batch, err
+	}
+	args, err := toolsets.ParseArgs(data)
+	if err != nil {
+		return batch, err
+	}
+	err = args.Decode(&batch)
+	return batch, err
+}
+
+func newRow(index int, args toolsets.Args, child, batch job.Job, small bool) Row {
+	const smallPart = 1000
+
+	row := Row{Row: index + 1, Status: child.Status, JobID: child.ID, Args: args, Result: child.Result}
+	switch {
+	case child.ID == "" && batch.Status.Final():
+		row.Status = job.Cancelled
+	case child.ID == "":
+		row.Status = job.Pending
+	case child.ResultBlob != nil:
+		row.ResultBytes = child.ResultBlob.Size
+	case small && len(child.Result) > smallPart:
+		row.Result, row.ResultBytes = nil, int64(len(child.Result))
+	}
+	if data, _ := job.Marshal(args); small && len(data) > smallPart { // they came from JSON
+		row.Args = nil
+	}
+	if child.Error != nil {
+		row.Error = job.Clip(child.Error.Message, smallPart/2)
+	}
+	return row
+}

@@ -1,0 +1,225 @@
+// Package jobs is the toolset that reports on jobs and steers them, whichever
+// tool they belong to, and that runs any tool as a batch.
+package jobs
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"path/filepath"
+	"time"
+
+	"github.com/google/jsonschema-go/jsonschema"
+
+	"toolq/job"
+	"toolq/producers"
+	"toolq/toolsets"
+)
+
+// LabelOutputDir is the label that list_jobs's output_dir selects by.
+const LabelOutputDir = "output_dir"
+
+// Toolset returns the job tools. They reach the queue through source.
+func Toolset(source producers.Source) toolsets.Toolset {
+	d := desk{source}
+	return toolsets.Toolset{
+		Name: toolsets.JobTools, Description: "Follow and steer jobs, and run a tool over many inputs.",
+		Tools: []*toolsets.Tool{
+			d.status(), d.wait(), d.log(), d.result(), d.list(), d.cancel(), d.retry(), d.answer(), submitBatch(), d.batchResults(),
+		},
+	}
+}
+
+type desk struct{ source producers.Source }
+
+// A visit is one call about one job, which the caller is allowed to see.
+type visit struct {
+	*toolsets.Call
+	client *producers.Client
+	job    job.Job
+}
+
+// aboutJob makes t a tool that takes job_id and the given fields.
+func aboutJob[In any](d desk, t *toolsets.Tool, fields []toolsets.Field, fn func(context.Context, visit, In) (any, error)) *toolsets.Tool {
+	fields = append([]toolsets.Field{{Name: "job_id", Required: true, Schema: text("The id that the call which started the job returned.")}}, fields...)
+	t.Input = toolsets.Object(append(fields, toolsets.Field{Name: "output_dir", Schema: text("Not needed; accepted for older clients.")})...)
+	return toolsets.Typed(t, func(ctx context.Context, call *toolsets.Call, args toolsets.Args) (any, error) {
+		var in In
+		if err := args.Decode(&in); err != nil {
+			return nil, job.Errorf(job.CodeInvalid, "%s: %v", t.Name, err)
+		}
+		client, release, err := d.source(ctx)
+		if err != nil {
+			return nil, err
+		}
+		defer release()
+		j, err := client.GetFor(ctx, call.Origin.OnlyCaller(), args.String("job_id"))
+		if err != nil {
+			return nil, err
+		}
+		return fn(ctx, visit{call, client, j}, in)
+	})
+}
+
+func text(description string) *jsonschema.Schema {
+	return &jsonschema.Schema{Type: "string", Description: description}
+}
+
+func integer(least float64, description string) *jsonschema.Schema {
+	return &jsonschema.Schema{Type: "integer", Minimum: &least, Description: description}
+}
+
+var readOnly = toolsets.Hints{ReadOnly: true, Idempotent: true}
+
+func (d desk) status() *toolsets.Tool {
+	return aboutJob(d, &toolsets.Tool{
+		Name: "get_job_status", Hints: readOnly,
+		Description: "Show a job's status, progress, and result or error, at once. To wait for it, use wait_job.",
+	}, nil, func(_ context.Context, v visit, _ struct{}) (any, error) {
+		return toolsets.JobReply{Job: v.job}, nil
+	})
+}
+
+func (d desk) wait() *toolsets.Tool {
+	type input struct {
+		Seconds float64 `json:"timeout_seconds"`
+	}
+	return aboutJob(d, &toolsets.Tool{
+		Name: "wait_job", Hints: readOnly,
+		Description: "Wait until a job ends or asks a question, streaming its progress, and return it. " +
+			"If it is still going when time is up, call again: the job is not affected.",
+	}, []toolsets.Field{{Name: "timeout_seconds", Schema: &jsonschema.Schema{
+		Type: "number", Minimum: new(0.0), Maximum: new(3600.0), Default: json.RawMessage("45"),
+		Description: "How long to wait. Keep it below the client's own time limit.",
+	}}}, func(_ context.Context, v visit, in input) (any, error) {
+		return toolsets.JobReply{Job: v.job, Wait: time.Duration(in.Seconds * float64(time.Second))}, nil
+	})
+}
+
+func (d desk) cancel() *toolsets.Tool {
+	// stopTime is how long the call waits for a running job to be gone.
+	const stopTime = 30 * time.Second
+
+	return aboutJob(d, &toolsets.Tool{
+		Name: "cancel_job", Hints: toolsets.Hints{Destructive: true, Idempotent: true},
+		Description: "Cancel a job, with all of its processes and steps, and return it. A finished job comes back unchanged.",
+	}, nil, func(ctx context.Context, v visit, _ struct{}) (any, error) {
+		j, err := v.client.Cancel(ctx, v.job.ID)
+		return toolsets.JobReply{Job: j, Wait: stopTime}, err
+	})
+}
+
+func (d desk) retry() *toolsets.Tool {
+	return aboutJob(d, &toolsets.Tool{
+		Name: "retry_job", Hints: toolsets.Hints{Destructive: true, OpenWorld: true},
+		Description: "Run a finished job again, under a new job_id. A workflow resumes at the step that failed, " +
+			"and a batch repeats only the rows that did not succeed.",
+	}, nil, func(ctx context.Context, v visit, _ struct{}) (any, error) {
+		req, err := v.client.Retry(ctx, v.job)
+		if err != nil {
+			return nil, err
+		}
+		if req, err = v.Catalog.Repeat(req, v.Origin); err != nil {
+			return nil, err
+		}
+		j, joined, err := v.client.Submit(ctx, req)
+		return toolsets.JobReply{Job: j, Joined: joined}, err
+	})
+}
+
+func (d desk) answer() *toolsets.Tool {
+	type input struct {
+		Answer     toolsets.Args `json:"answer"`
+		QuestionID string        `json:"question_id"`
+	}
+	return aboutJob(d, &toolsets.Tool{
+		Name: "answer_job", Hints: toolsets.Hints{Destructive: true},
+		Description: "Give the user's answer to the question of a job that is awaiting_input. Ask the user; do not answer for them.",
+	}, []toolsets.Field{
+		{Name: "answer", Required: true, Schema: &jsonschema.Schema{
+			Type: "object", Description: `An object that fits the question's schema, such as {"confirm": true}.`,
+		}},
+		{Name: "question_id", Schema: text("The question's id, to make sure that no later question gets this answer.")},
+	}, func(ctx context.Context, v visit, in input) (any, error) {
+		q := v.job.Asking()
+		if q == nil || in.QuestionID != "" && in.QuestionID != q.ID {
+			refusal := job.Errorf(job.CodeConflict, "%s is %s and is not waiting for that answer", v.job, v.job.Status)
+			if len(v.job.Answers) > 0 {
+				refusal = refusal.WithHint("It has been answered already, and the first answer stands.")
+			}
+			return nil, refusal
+		}
+		answer, err := toolsets.CheckAnswer(*q, in.Answer)
+		if err == nil {
+			_, err = v.client.Answer(ctx, *q, answer)
+		}
+		if err != nil {
+			return nil, err
+		}
+		j, err := v.client.Get(ctx, v.job.ID)
+		return toolsets.JobReply{Job: j}, err
+	})
+}
+
+// List is the result of list_jobs.
+type List struct {
+	Jobs []toolsets.Report `json:"jobs"`
+	// Cursor continues with older jobs; it is null after the oldest.
+	Cursor *string `json:"cursor"`
+}
+
+func (d desk) list() *toolsets.Tool {
+	const defaultLimit = 50
+
+	type input struct {
+		Status    job.Status `json:"status"`
+		Tool      string     `json:"tool"`
+		Parent    string     `json:"parent_job_id"`
+		OutputDir string     `json:"output_dir"`
+		Limit     *int       `json:"limit"`
+		Cursor    string     `json:"cursor"`
+	}
+	return toolsets.Typed(&toolsets.Tool{
+		Name: "list_jobs", Hints: readOnly, Description: "List jobs, newest first.",
+		Input: toolsets.Object(
+			toolsets.Field{Name: "status", Schema: &jsonschema.Schema{Type: "string", Enum: toolsets.Enum(job.Statuses()...)}},
+			toolsets.Field{Name: "tool", Schema: text("Only this tool's jobs.")},
+			toolsets.Field{Name: "parent_job_id", Schema: text("Only the steps of this workflow or batch.")},
+			toolsets.Field{Name: "output_dir", Schema: text("Only the jobs filed under this folder.")},
+			toolsets.Field{Name: "limit", Schema: integer(1, "How many, up to 1000. Unset, as many as fit a small reply.")},
+			toolsets.Field{Name: "cursor", Schema: text("From an earlier reply, for older jobs.")},
+		),
+	}, func(ctx context.Context, call *toolsets.Call, in input) (any, error) {
+		client, release, err := d.source(ctx)
+		if err != nil {
+			return nil, err
+		}
+		defer release()
+		q := job.ListQuery{
+			Filter: job.Filter{Status: in.Status, Tool: in.Tool, Parent: in.Parent, Caller: call.Origin.OnlyCaller()},
+			Limit:  *cmp.Or(in.Limit, new(defaultLimit)), Cursor: in.Cursor,
+		}
+		if dir := in.OutputDir; dir != "" {
+			if !filepath.IsAbs(dir) {
+				dir = filepath.Join(call.Origin.Dir, dir)
+			}
+			q.Labels = map[string]string{LabelOutputDir: filepath.Clean(dir)}
+		}
+		page, err := client.List(ctx, q)
+		if err != nil {
+			return nil, err
+		}
+		list := List{Jobs: []toolsets.Report{}}
+		for i, j := range page.Jobs {
+			longer := List{Jobs: append(list.Jobs, call.Catalog.Report(j).Brief())}
+			if page.More || i < len(page.Jobs)-1 {
+				longer.Cursor = new(j.Cursor())
+			}
+			if in.Limit == nil && i > 0 && !toolsets.Fits(longer) {
+				break
+			}
+			list = longer
+		}
+		return list, nil
+	})
+}
