@@ -79,11 +79,18 @@ linters:
         - (io.ReadCloser).Close
         - (net.Listener).Close
         - (*github.com/gofrs/flock.Flock).Close
+    gocritic:
+      disabled-checks: [appendAssign]
     misspell:
       ignore-rules: [cancelled, cancelling]
     nolintlint:
       require-explanation: true
       require-specific: true
+  exclusions:
+    rules:
+      # Roots and logging are deprecated in MCP's newest revision, and in use in all the others.
+      - linters: [staticcheck]
+        text: "deprecated as of protocol version"
 
 formatters:
   enable: [gofmt, goimports]

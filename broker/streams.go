@@ -51,7 +51,7 @@ func recordSubject(j job.Job) string {
 func anyRecordOf(id string) string     { return "toolq.*.*.*." + id }
 func logSubject(id string) string      { return "toolq.logs." + id }
 func progressSubject(id string) string { return "toolq.progress." + id }
-func joinSubject(print string) string  { return "toolq.joins." + print }
+func joinSubject(hash string) string   { return "toolq.joins." + hash }
 func lockSubject(name string) string   { return "toolq.locks." + name }
 
 func lastToken(subject string) string { return subject[strings.LastIndexByte(subject, '.')+1:] }

@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/klauspost/compress/s2"
+	"github.com/klauspost/compress/snappy"
 	bolt "go.etcd.io/bbolt"
 
 	"toolq/job"
@@ -135,7 +135,7 @@ func (r logReader) seek(line int64) (key, value []byte) {
 func (r logReader) owns(key []byte) bool { return bytes.HasPrefix(key, logPrefix(r.id)) }
 
 func unpack(value []byte) ([]string, error) {
-	text, err := s2.Decode(nil, value)
+	text, err := snappy.Decode(nil, value)
 	return strings.Split(strings.TrimSuffix(string(text), "\n"), "\n"), err
 }
 

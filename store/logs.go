@@ -6,7 +6,7 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/klauspost/compress/s2"
+	"github.com/klauspost/compress/snappy"
 	bolt "go.etcd.io/bbolt"
 
 	"toolq/broker"
@@ -120,7 +120,7 @@ func (w logWriter) append(id string, head *logHead, missed int64, text []byte) e
 	}
 	first := head.Total + missed + 1
 	head.Total += missed + countLines(text)
-	if err := w.chunks.Put(logKey(id, first), s2.Encode(nil, text)); err != nil {
+	if err := w.chunks.Put(logKey(id, first), snappy.Encode(nil, text)); err != nil {
 		return err
 	}
 	if head.EndFrom == 0 && head.StartBytes+int64(len(text)) <= w.half {
@@ -133,7 +133,7 @@ func (w logWriter) append(id string, head *logHead, missed int64, text []byte) e
 	for head.StartBytes+head.EndBytes > 2*w.half && head.EndFrom < first {
 		c := w.chunks.Cursor()
 		oldest, value := c.Seek(logKey(id, head.EndFrom))
-		size, err := s2.DecodedLen(value)
+		size, err := snappy.DecodedLen(value)
 		if err != nil {
 			return err
 		}
