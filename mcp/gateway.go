@@ -170,6 +170,9 @@ func (d *desk) remember(next sdk.MethodHandler) sdk.MethodHandler {
 		if agreed, ok := result.(*sdk.InitializeResult); ok && err == nil {
 			d.editSession(req, func(s *session) { s.revision = agreed.ProtocolVersion })
 		}
+		if list, ok := result.(*sdk.ListToolsResult); ok && err == nil {
+			err = d.describeAll(list)
+		}
 		return result, err
 	}
 }

@@ -1,7 +1,6 @@
 package mcp
 
 import (
-	"cmp"
 	"context"
 	"runtime/debug"
 	"slices"
@@ -51,7 +50,7 @@ func (d *desk) refresh() {
 	offered, _ := view.Select(d.origin.Toolsets)
 	for _, t := range offered {
 		if tools[t.Name] = t; d.tools[t.Name] != t {
-			d.server.AddTool(describeTool(t), d.handler(t))
+			d.server.AddTool(&sdk.Tool{Name: t.Name, InputSchema: anyObject}, d.handler(t))
 		}
 	}
 	for name := range d.tools {
@@ -66,24 +65,6 @@ func (d *desk) tool(name string) *toolsets.Tool {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	return d.tools[name]
-}
-
-func describeTool(t *toolsets.Tool) *sdk.Tool {
-	tool := &sdk.Tool{
-		Name: t.Name, Title: t.Title, Description: cmp.Or(t.Description, t.Title, t.Name), InputSchema: t.Schema(),
-		Annotations: annotations(t.Hints),
-	}
-	if t.Output != nil {
-		tool.OutputSchema = t.Output
-	}
-	if t.Queued() && t.Mode == toolsets.Background && !t.Batch {
-		tool.Description += " Returns a job_id at once; follow it with wait_job."
-	}
-	return tool
-}
-
-func annotations(h toolsets.Hints) *sdk.ToolAnnotations {
-	return &sdk.ToolAnnotations{ReadOnlyHint: h.ReadOnly, DestructiveHint: &h.Destructive, IdempotentHint: h.Idempotent, OpenWorldHint: &h.OpenWorld}
 }
 
 // A call is one tools/call request.
