@@ -9,7 +9,6 @@ package job
 import (
 	"encoding/json"
 	"fmt"
-	"regexp"
 	"slices"
 	"time"
 )
@@ -102,12 +101,18 @@ func (s Spec) Validate() error {
 	return nil
 }
 
-var namePattern = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9_-]*$`)
-
 // ValidName reports whether s can be a job id or name a tool, pool or worker:
 // 1 to 64 letters, digits, '_' or '-', starting with a letter or digit. Such a
 // name is safe as a subject token and as a file name.
-func ValidName(s string) bool { return len(s) <= 64 && namePattern.MatchString(s) }
+func ValidName(s string) bool {
+	for i, c := range s {
+		alphanumeric := 'a' <= c && c <= 'z' || 'A' <= c && c <= 'Z' || '0' <= c && c <= '9'
+		if !alphanumeric && (i == 0 || c != '_' && c != '-') {
+			return false
+		}
+	}
+	return s != "" && len(s) <= 64
+}
 
 // Job is the state of one job at one moment.
 type Job struct {

@@ -156,13 +156,8 @@ func (d *desk) remember(next sdk.MethodHandler) sdk.MethodHandler {
 		defer context.AfterFunc(d.life, cancel)()
 
 		switch params := req.GetParams().(type) {
-		case *sdk.ListToolsParams:
-			d.refresh()
 		case *sdk.CallToolParamsRaw:
-			// An inline tool is built in, and cannot have changed.
-			if t := d.tool(params.Name); t == nil || t.Queued() {
-				d.refresh()
-			}
+			ctx, req = d.route(ctx, req.(*sdk.CallToolRequest))
 		case *sdk.SetLoggingLevelParams:
 			d.editSession(req, func(s *session) { s.wantsLog = wantsInfo(string(params.Level)) })
 		}
@@ -171,6 +166,7 @@ func (d *desk) remember(next sdk.MethodHandler) sdk.MethodHandler {
 			d.editSession(req, func(s *session) { s.revision = agreed.ProtocolVersion })
 		}
 		if list, ok := result.(*sdk.ListToolsResult); ok && err == nil {
+			d.refresh()
 			err = d.describeAll(list)
 		}
 		return result, err

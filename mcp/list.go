@@ -2,27 +2,62 @@ package mcp
 
 import (
 	"cmp"
-	"encoding/json"
+	"context"
+	"fmt"
+	"slices"
 
+	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"toolq/toolsets"
 )
 
-// anyObject is the schema under which the SDK knows each tool. It would decode
-// a real one twice on registration, at every start, and has no use for it:
-// the tools check their own arguments. describeAll fills in the real ones.
-var anyObject = json.RawMessage(`{"type":"object"}`)
+// dispatcher is the one tool that the SDK is told of on the catalog's behalf.
+// Registering a tool costs it 64 KB of buffers, which for a hundred of them
+// would be most of the time that a client waits at every start. No tool of
+// toolq's can have this name.
+const dispatcher = "toolq.dispatch"
 
-// describeAll completes the entries of the SDK's list of tools.
-func (d *desk) describeAll(list *sdk.ListToolsResult) (err error) {
-	for i, entry := range list.Tools {
-		if t := d.tool(entry.Name); t != nil {
-			if list.Tools[i], err = describeTool(t); err != nil {
-				return err
-			}
+type routedKey struct{}
+
+// route redirects the call of one of the catalog's tools to the dispatcher.
+func (d *desk) route(ctx context.Context, req *sdk.CallToolRequest) (context.Context, sdk.Request) {
+	t := d.tool(req.Params.Name)
+	if t == nil || t.Queued() { // an inline tool is built in, and cannot have changed
+		d.refresh()
+		t = d.tool(req.Params.Name)
+	}
+	if t == nil {
+		return ctx, req
+	}
+	params := *req.Params
+	params.Name = dispatcher
+	return context.WithValue(ctx, routedKey{}, t), &sdk.CallToolRequest{Session: req.Session, Params: &params, Extra: req.Extra}
+}
+
+func (d *desk) dispatch(ctx context.Context, req *sdk.CallToolRequest) (*sdk.CallToolResult, error) {
+	t, routed := ctx.Value(routedKey{}).(*toolsets.Tool)
+	if !routed {
+		return nil, &jsonrpc.Error{Code: jsonrpc.CodeInvalidParams, Message: fmt.Sprintf("unknown tool %q", req.Params.Name)}
+	}
+	return d.handler(t)(ctx, req)
+}
+
+// describeAll puts the catalog's tools in the dispatcher's place in the SDK's list.
+func (d *desk) describeAll(list *sdk.ListToolsResult) error {
+	i := slices.IndexFunc(list.Tools, func(t *sdk.Tool) bool { return t.Name == dispatcher })
+	if i < 0 {
+		return nil
+	}
+	offered, _ := d.cfg.Catalog.View().Select(d.origin.Toolsets)
+	described := make([]*sdk.Tool, len(offered))
+	for i, t := range offered {
+		var err error
+		if described[i], err = describeTool(t); err != nil {
+			return err
 		}
 	}
+	list.Tools = slices.Replace(list.Tools, i, i+1, described...)
 	return nil
 }
 

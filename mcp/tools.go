@@ -2,6 +2,7 @@ package mcp
 
 import (
 	"context"
+	"maps"
 	"runtime/debug"
 	"slices"
 
@@ -49,14 +50,10 @@ func (d *desk) refresh() {
 	tools := map[string]*toolsets.Tool{}
 	offered, _ := view.Select(d.origin.Toolsets)
 	for _, t := range offered {
-		if tools[t.Name] = t; d.tools[t.Name] != t {
-			d.server.AddTool(&sdk.Tool{Name: t.Name, InputSchema: anyObject}, d.handler(t))
-		}
+		tools[t.Name] = t
 	}
-	for name := range d.tools {
-		if tools[name] == nil {
-			d.server.RemoveTools(name)
-		}
+	if d.view == nil || !maps.Equal(tools, d.tools) {
+		d.server.AddTool(&sdk.Tool{Name: dispatcher, InputSchema: toolsets.Object()}, d.dispatch)
 	}
 	d.view, d.tools = view, tools
 }

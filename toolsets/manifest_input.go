@@ -11,7 +11,7 @@ import (
 )
 
 var (
-	inputName = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_-]{0,63}$`)
+	inputName = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_-]*$`)
 	types     = []string{"string", "integer", "number", "boolean", "array", "object"}
 	// keywords is the part of JSON Schema that clients take reliably, and in
 	// which every path can be found.
@@ -28,7 +28,7 @@ func readInput(properties, required node) *jsonschema.Schema {
 	var fields []Field
 	for _, entry := range properties.entries() {
 		switch {
-		case !inputName.MatchString(entry.key):
+		case !inputName.MatchString(entry.key) || len(entry.key) > 64:
 			entry.failf("an input's name is up to 64 letters, digits, '_' and '-', and starts with a letter")
 		case entry.key == ArgIdempotencyKey || entry.key == ArgPriority:
 			entry.failf("every queued tool already has this input; choose another name")
