@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"toolq/job"
+	"toolq/toolsets"
 )
 
 const (
@@ -20,6 +21,10 @@ const (
 	// maxUnsentChunks bounds the log that waits for the broker. Beyond it the
 	// oldest lines are dropped, and the log shows a gap.
 	maxUnsentChunks = 32
+	// showInterval is how often a tool's Observe sees a run, and showPatience
+	// how long it may hold up the end of one.
+	showInterval = time.Second
+	showPatience = 10 * time.Second
 )
 
 // output is what a run has reported and the broker has not yet been sent.
@@ -114,5 +119,41 @@ func (t *Task) Relay(ctx context.Context, first int64, text []byte) {
 	chunk := job.LogChunk{Run: t.entry.Run, First: first, Text: text, Above: j.Above(), Step: j.Step}
 	if err := t.w.conn.AppendLog(ctx, j.ID, chunk); err != nil && ctx.Err() == nil {
 		t.w.log.Warn("dropping log lines", "job", j.ID, "lines", bytes.Count(text, []byte("\n")), "error", err)
+	}
+}
+
+// show keeps showing the run to its tool's Observe, until stop is called.
+func (t *Task) show() (stop func()) {
+	if t.tool == nil || t.tool.Observe == nil {
+		return func() {}
+	}
+	t.shown = true
+	ctx, cancel := context.WithCancel(t.w.life)
+	once := func() {
+		j := t.latest()
+		j.Progress = t.lastProgress()
+		t.tool.Observe(ctx, t.w.cfg.Catalog.Report(j))
+	}
+	var showing sync.WaitGroup
+	showing.Go(func() {
+		once()
+		every(ctx, showInterval, once)
+	})
+	return func() { cancel(); showing.Wait() }
+}
+
+// showing makes a transition show its result to a tool's Observe before it is
+// stored, so that whoever sees a job end finds the observer's work done. If the
+// transition is refused, Observe sees the job as it stands. tool may be nil.
+func (w *Worker) showing(tool *toolsets.Tool, transition func(job.Job) (job.Job, error)) func(job.Job) (job.Job, error) {
+	if tool == nil || tool.Observe == nil {
+		return transition
+	}
+	return func(j job.Job) (job.Job, error) {
+		j, err := transition(j)
+		ctx, cancel := context.WithTimeout(w.life, showPatience)
+		defer cancel()
+		tool.Observe(ctx, w.cfg.Catalog.Report(j))
+		return j, err
 	}
 }

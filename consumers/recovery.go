@@ -107,7 +107,7 @@ func (w *Worker) endLost(ctx context.Context, j job.Job, owner string, entry sto
 	case entry.Resumable:
 		transition = func(j job.Job) (job.Job, error) { return j.Release(cause.Message, time.Now()) }
 	}
-	j, err := w.conn.Update(ctx, j, ifOwned(owner, entry.Run, transition))
+	j, err := w.conn.Update(ctx, j, w.showing(tool, ifOwned(owner, entry.Run, transition)))
 	if errors.Is(err, ErrClaimLost) {
 		return false, nil
 	}
@@ -176,7 +176,10 @@ func (w *Worker) adopt(ctx context.Context, j job.Job, dead string, entry store.
 		if err == nil {
 			w.log.Info("adopted a command", "job", j.ID, "from", dead)
 			t.begin(j)
-			w.run(t, w.cfg.Commands.Attach)
+			w.run(t, func(ctx context.Context, t *Task) (job.Outcome, error) {
+				defer t.show()()
+				return w.cfg.Commands.Attach(ctx, t)
+			})
 		} else if errors.Is(err, ErrClaimLost) {
 			w.unjournal(entry)
 		}

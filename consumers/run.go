@@ -141,6 +141,7 @@ func (w *Worker) execute(ctx context.Context, t *Task) (job.Outcome, error) {
 	if ctx.Err() != nil {
 		return job.Outcome{}, fmt.Errorf("%w: %w", errNotStarted, context.Cause(ctx))
 	}
+	defer t.show()()
 	if t.tool.Timeout == 0 || t.entry.Command { // a command's own supervisor keeps the time
 		return w.executor(t.tool).Execute(ctx, t)
 	}
@@ -235,8 +236,11 @@ func backoff(tool *toolsets.Tool, earlierFailures int) time.Duration {
 // settle applies a transition to the task's run, unless that is no longer this
 // worker's. It reports false if the worker stopped before it got an answer.
 func (w *Worker) settle(t *Task, transition func(job.Job) (job.Job, error)) bool {
+	if transition = ifOwned(w.self.ID, t.entry.Run, transition); t.shown {
+		transition = w.showing(t.tool, transition)
+	}
 	for {
-		j, err := w.conn.Update(w.life, t.latest(), ifOwned(w.self.ID, t.entry.Run, transition))
+		j, err := w.conn.Update(w.life, t.latest(), transition)
 		switch {
 		case err == nil:
 			t.ack()

@@ -27,6 +27,8 @@ type Task struct {
 	ctx         context.Context
 	interrupt   context.CancelCauseFunc
 	output      output
+	// shown says that the tool's Observe has seen this run.
+	shown bool
 
 	mu sync.Mutex
 	// record is the newest one seen, and claimed says that the run has begun.

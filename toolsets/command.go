@@ -3,6 +3,7 @@ package toolsets
 import (
 	"encoding/json"
 	"fmt"
+	"iter"
 	"maps"
 	"regexp"
 	"slices"
@@ -45,6 +46,26 @@ type Command struct {
 	// the end of the output.
 	ResultStdout bool
 	ResultFile   Template
+
+	// ShowProcess adds the pid and host of the command's supervisor to the
+	// details of its progress.
+	ShowProcess bool
+	// Adjust, if set, has the last word on the worker before the program
+	// starts. An error fails the job.
+	Adjust func(*Launch) error
+	// Finish, if set, may add to the outcome of a run, whose output it can read.
+	// It can be called on another worker than Adjust was.
+	Finish func(out *job.Outcome, output iter.Seq[string])
+}
+
+// Launch is a command that is about to start; see [Command.Adjust].
+type Launch struct {
+	Args Args
+	Argv []string
+	Dir  string
+	// Env is what the tool inherits, to be edited in place.
+	Env       map[string]string
+	Diagnoses []Diagnosis
 }
 
 // Arg is one element of a command line: text, a choice, or a repetition.

@@ -149,6 +149,24 @@ func (r *toolReader) readProgress(c *Command, n node, in reach) {
 	}
 }
 
+// ParseDiagnoses reads a file that maps names to lists such as a tool's
+// `diagnose`. It lets a built-in toolset put off compiling their patterns
+// until one of its commands runs.
+func ParseDiagnoses(path string, data []byte) (map[string][]Diagnosis, []Problem) {
+	doc, err := parseDocument(data)
+	if err != nil {
+		return nil, []Problem{syntaxProblem(path, err)}
+	}
+	var problems []Problem
+	lists := map[string][]Diagnosis{}
+	for _, entry := range (node{place: place{file: path}, value: doc, problems: &problems}).entries() {
+		for _, item := range entry.list() {
+			lists[entry.key] = append(lists[entry.key], readDiagnosis(item))
+		}
+	}
+	return lists, problems
+}
+
 func readDiagnosis(n node) Diagnosis {
 	f := n.fields("match", "exit_codes", "cause", "fix", "when", "fail")
 	d := Diagnosis{

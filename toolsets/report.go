@@ -67,7 +67,8 @@ type Report struct {
 	Attempts []job.Run       `json:"attempts,omitempty"`
 	Args     json.RawMessage `json:"args,omitempty"`
 
-	// Extra holds further fields, whose names must differ from those above.
+	// Extra holds further fields. One with the name of a field above shows only
+	// where that is left out.
 	Extra map[string]any `json:"-"`
 }
 
@@ -78,7 +79,15 @@ func (r Report) MarshalJSON() ([]byte, error) {
 	if err != nil || len(r.Extra) == 0 {
 		return data, err
 	}
-	extra, err := job.Marshal(r.Extra)
+	var shown map[string]json.RawMessage
+	if err := json.Unmarshal(data, &shown); err != nil {
+		return nil, err
+	}
+	further := maps.Clone(r.Extra)
+	if maps.DeleteFunc(further, func(name string, _ any) bool { return shown[name] != nil }); len(further) == 0 {
+		return data, nil
+	}
+	extra, err := job.Marshal(further)
 	if err != nil {
 		return nil, err
 	}

@@ -135,6 +135,11 @@ func (c *Catalog) draft(t *Tool, args Args, from Origin) (req job.Request, calls
 	delete(args, ArgIdempotencyKey)
 	delete(args, ArgPriority)
 
+	if t.Screen != nil {
+		if err := t.Screen(args); err != nil {
+			return req, nil, err
+		}
+	}
 	draft := &Draft{Catalog: c, Origin: from, Labels: map[string]string{}}
 	if draft.Args, err = c.Admit(t, args, from); err != nil {
 		return req, nil, err

@@ -95,11 +95,18 @@ type Tool struct {
 	Confirm *Prompt
 	// NoJoin gives every call its own job, even if an identical one is unfinished.
 	NoJoin bool
+	// Screen, if set, sees the arguments of each call as they were sent, before
+	// they are checked. It may refuse the call or change them.
+	Screen func(Args) error
 	// Prepare, if set, sees each call in the gateway once its arguments are
 	// checked. It may refuse the call or change the draft.
 	Prepare func(*Draft) error
 	// Extend, if set, adds to the reports of the tool's jobs.
 	Extend func(job.Job, *Report)
+	// Observe, if set, is shown a job on its worker: as a run begins, about once
+	// a second while it lasts, and just before its end is stored. It may see a
+	// state twice, and must return soon after its context ends.
+	Observe func(context.Context, Report)
 
 	place   place
 	compile sync.Once

@@ -34,6 +34,9 @@ type Step struct {
 	// workflow's arguments alone, the second once the steps in Needs have finished.
 	Excluded func(Args) bool
 	Skip     func(Scope) bool
+	// Verify, if set, looks at what the tool left behind once it has succeeded.
+	// An error fails the step, and a retry of the workflow runs it again.
+	Verify func(Scope) error
 
 	place place
 	// given lists the arguments that a manifest passes.

@@ -14,10 +14,12 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"strconv"
+	"strings"
 	"sync"
 	"syscall"
 	"time"
@@ -149,6 +151,11 @@ func (e *Executor) watch(ctx context.Context, task *consumers.Task, dir runDir, 
 
 	poll := time.NewTicker(pollInterval)
 	defer poll.Stop()
+	command := &toolsets.Command{}
+	if tool := task.Tool(); tool != nil && tool.Command != nil {
+		command = tool.Command
+	}
+	var progress job.Progress
 	var reported string
 	for interrupted := ctx.Done(); dir.alive(); {
 		if ctx.Err() != nil {
@@ -158,7 +165,11 @@ func (e *Executor) watch(ctx context.Context, task *consumers.Task, dir runDir, 
 			interrupted = nil
 			dir.signal(syscall.SIGTERM)
 		}
-		if progress, raw := dir.progress(); raw != reported {
+		var raw string
+		if progress, raw = dir.progress(); command.ShowProcess {
+			raw += addProcess(&progress, dir)
+		}
+		if raw != reported {
 			task.Progress(progress)
 			reported = raw
 		}
@@ -176,12 +187,31 @@ func (e *Executor) watch(ctx context.Context, task *consumers.Task, dir runDir, 
 		out.Error = job.Errorf(job.CodeWorkerLost, "the run was interrupted: the process that supervised the command vanished%s", dir.complaints()).
 			WithHint("It was killed, or the machine restarted. The work may be partly done; retry_job runs it again.")
 	}
+	if command.ShowProcess {
+		out.Progress = cmp.Or(out.Progress, new(progress))
+		addProcess(out.Progress, dir)
+	}
+	if command.Finish != nil {
+		command.Finish(&out, outputLines(dir))
+	}
 	close(ended)
 	relaying.Wait()
 	if out.Error != nil {
 		return out, out.Error
 	}
 	return out, nil
+}
+
+// addProcess names the shim in p once it has started, and returns its pid as text.
+func addProcess(p *job.Progress, dir runDir) string {
+	mark, _ := os.ReadFile(dir.path(fileStarted))
+	if pid, err := strconv.Atoi(strings.TrimSpace(string(mark))); err == nil {
+		host, _ := os.Hostname() // it only labels the process
+		details := map[string]any{"pid": pid, "host": host}
+		maps.Copy(details, p.Details)
+		p.Details = details
+	}
+	return string(mark)
 }
 
 // Discard ends what is left of a run and deletes its folder.

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"iter"
 	"slices"
 	"strings"
 	"syscall"
@@ -105,6 +106,20 @@ func review(dir runDir, diagnoses []toolsets.Diagnosis) (end []byte, findings []
 		}
 	}
 	return end, findings
+}
+
+// outputLines yields the lines of output that were kept.
+func outputLines(dir runDir) iter.Seq[string] {
+	return func(yield func(string) bool) {
+		r := newSpoolReader(dir)
+		for _, text := r.next(); len(text) > 0; _, text = r.next() {
+			for line := range bytes.Lines(text) {
+				if !yield(string(line[:len(line)-1])) {
+					return
+				}
+			}
+		}
+	}
 }
 
 func find(d toolsets.Diagnosis, text []byte) *finding {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -93,6 +94,13 @@ func (e *Executor) plan(task *consumers.Task, dir runDir) (p plan, environ []str
 	}
 
 	env := caller.Env
+	if c.Adjust != nil {
+		launch := toolsets.Launch{Args: task.Args(), Argv: p.Argv, Dir: p.Dir, Env: env, Diagnoses: slices.Clone(p.Diagnoses)}
+		if err := c.Adjust(&launch); err != nil {
+			return p, nil, err
+		}
+		p.Argv, p.Dir, p.Diagnoses = launch.Argv, launch.Dir, launch.Diagnoses
+	}
 	env["PWD"] = p.Dir
 	for name, template := range c.Env {
 		if value, err := template.Render(scope); err == nil {

@@ -3,7 +3,6 @@ package workflow
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -104,11 +103,21 @@ func (r *stepRun) excluded(step toolsets.Step) bool {
 	return step.Excluded != nil && step.Excluded(r.scope.Args)
 }
 
+func (r *stepRun) verify(step toolsets.Step) error {
+	if step.Verify == nil {
+		return nil
+	}
+	return step.Verify(r.scope)
+}
+
 func (r *stepRun) start(ctx context.Context, i int) error {
 	step := r.steps[i]
 	child, retryOf, err := r.find(ctx, step.Name)
 	if err != nil {
 		return err
+	}
+	if child.ID != "" && child.Parent != r.parent.ID && r.verify(step) != nil {
+		child, retryOf = job.Job{}, child.ID // what an earlier try made is not there
 	}
 	if child.ID == "" {
 		args, err := step.Args(r.scope)
@@ -175,6 +184,10 @@ func (r *stepRun) finish(ctx context.Context, i int, child job.Job) {
 		r.fail(name, "left no readable result", err)
 		return
 	}
+	if err := r.verify(r.steps[i]); err != nil {
+		r.fail(name, "ended without its output", err)
+		return
+	}
 	r.out.Partial = r.out.Partial || child.Partial
 	for _, warning := range child.Warnings {
 		r.out.Warnings = append(r.out.Warnings, name+": "+warning)
@@ -235,8 +248,10 @@ func (r *stepRun) report() {
 		if childID == nil {
 			stage, childID = step.Name, child.ID
 			if p.Message = step.Name; child.Progress != nil {
-				p.Message = fmt.Sprintf("%s: %s", step.Name, child.Progress)
 				maps.Copy(p.Details, child.Progress.Details)
+				if text := child.Progress.String(); text != "0" {
+					p.Message += ": " + text
+				}
 			}
 		}
 	}
