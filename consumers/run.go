@@ -116,7 +116,7 @@ func protect(t *Task, work func(context.Context, *Task) (job.Outcome, error)) (o
 	defer func() {
 		if r := recover(); r != nil {
 			t.Logf("panic: %v\n%s", r, debug.Stack())
-			err = job.Errorf(job.CodeFailed, "the tool crashed: %v", r)
+			err = job.Errorf(job.CodeCrashed, "the tool crashed: %v", r)
 		}
 	}()
 	return work(t.ctx, t)

@@ -21,6 +21,7 @@ const (
 // Codes of failed jobs.
 const (
 	CodeFailed          Code = "failed"           // the tool itself reported a failure
+	CodeCrashed         Code = "crashed"          // the tool's Go code panicked
 	CodeExit            Code = "exit_status"      // a command ended with a status that is no success
 	CodeCannotStart     Code = "cannot_start"     // a command could not be started
 	CodeBadResult       Code = "bad_result"       // the result is missing, malformed or too big
