@@ -31,17 +31,11 @@ const (
 // follow waits for a job for as long as r says, with its questions put to the
 // user where the client can do that, and answers with the job.
 func (c *call) follow(ctx context.Context, client *producers.Client, r toolsets.JobReply) (*sdk.CallToolResult, error) {
-	mayAsk := c.peer.canElicit()
-	if q := r.Job.Asking(); q != nil {
-		if response, ok := c.params.InputResponses[questionKey(*q)].(*sdk.ElicitResult); ok {
-			var err error
-			if r.Job, mayAsk, err = respond(ctx, client, r.Job, *q, response); err != nil {
-				return nil, err
-			}
-		}
-	}
+	ctx, cancel := c.streams.whileHeard(ctx)
+	defer cancel()
 	n := &notifier{call: c, token: c.params.GetProgressToken(), value: -1}
 	defer n.settle(ctx)
+	mayAsk := c.peer.canElicit()
 	for deadline := time.Now().Add(r.Wait); r.Wait > 0 && !r.Job.Status.Final(); {
 		var err error
 		if r.Job, err = c.wait(ctx, client, r.Job, deadline, n); err != nil {
@@ -51,10 +45,15 @@ func (c *call) follow(ctx context.Context, client *producers.Client, r toolsets.
 		if q == nil || !mayAsk || r.Job.CancelRequested {
 			break
 		}
-		if c.peer.stateless() {
-			return &sdk.CallToolResult{InputRequests: sdk.InputRequestMap{questionKey(*q): elicitation(*q)}, RequestState: r.Job.ID}, nil
+		switch response, given := c.params.InputResponses[questionKey(r.Job, *q)].(*sdk.ElicitResult); {
+		case given:
+			r.Job, mayAsk, err = respond(ctx, client, r.Job, *q, response)
+		case c.peer.stateless():
+			return askByReply(r.Job, *q), nil
+		default:
+			r.Job, mayAsk, err = elicit(ctx, client, c.peer, r.Job, nil)
 		}
-		if r.Job, mayAsk, err = elicit(ctx, client, c.peer, r.Job, nil); err != nil {
+		if err != nil {
 			return nil, err
 		}
 		// The user's thinking may have used up the time; a quick job still gets to finish.

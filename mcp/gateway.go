@@ -74,6 +74,7 @@ type desk struct {
 	server *sdk.Server
 	// security is what protocol_info says of the transport.
 	security any
+	streams  streams
 
 	// life ends when the desk is closed.
 	life    context.Context
@@ -114,6 +115,7 @@ func (g *Gateway) newDesk(ctx context.Context, origin toolsets.Origin, security 
 	if queued {
 		options.Instructions = instructions
 		options.SubscribeHandler, options.UnsubscribeHandler = d.subscribe, d.unsubscribe
+		options.CompletionHandler = d.complete
 	}
 	d.server = sdk.NewServer(&sdk.Implementation{Name: serverName, Version: g.cfg.Version}, options)
 	d.server.AddReceivingMiddleware(d.remember) // first, and so innermost: it sees the SDK's own results
@@ -151,7 +153,7 @@ func (d *desk) close() {
 // remember is the middleware that every request passes.
 func (d *desk) remember(next sdk.MethodHandler) sdk.MethodHandler {
 	return func(ctx context.Context, method string, req sdk.Request) (sdk.Result, error) {
-		ctx, cancel := context.WithCancel(ctx)
+		ctx, cancel := context.WithCancel(withStream(ctx, req))
 		defer cancel()
 		defer context.AfterFunc(d.life, cancel)()
 

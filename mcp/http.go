@@ -14,6 +14,7 @@ import (
 	"net/http"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
@@ -59,6 +60,8 @@ type httpServer struct {
 	HTTPConfig
 	guard *guard
 	life  context.Context
+	// background counts the goroutines that must end before the server has.
+	background sync.WaitGroup
 
 	mu      sync.Mutex
 	callers map[string]*httpCaller // by token
@@ -68,6 +71,8 @@ type httpServer struct {
 type httpCaller struct {
 	*desk
 	limiter *rate.Limiter
+	// sessionless counts the requests in progress that belong to no session.
+	sessionless atomic.Int64
 	// The SDK needs one handler for the revisions with sessions and one for those without.
 	withSessions, stateless http.Handler
 }
@@ -92,10 +97,9 @@ func (g *Gateway) ServeListener(ctx context.Context, listener net.Listener, cfg 
 	}
 
 	ctx, cancel := context.WithCancel(ctx)
-	var background sync.WaitGroup
-	defer background.Wait()
-	defer cancel()
 	s := &httpServer{Gateway: g, HTTPConfig: cfg, guard: guard, life: ctx, callers: map[string]*httpCaller{}}
+	defer s.background.Wait()
+	defer cancel()
 	metrics, err := g.newMetrics(ctx)
 	if err != nil {
 		return err
@@ -109,7 +113,7 @@ func (g *Gateway) ServeListener(ctx context.Context, listener net.Listener, cfg 
 		Handler: mux, TLSConfig: cfg.TLS, ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute, MaxHeaderBytes: 64 << 10,
 		ErrorLog: slog.NewLogLogger(g.cfg.Logger.Handler(), slog.LevelDebug),
 	}
-	background.Go(func() {
+	s.background.Go(func() {
 		for sleep(ctx, time.Second) {
 			s.dismiss(s.revoked)
 		}
@@ -158,7 +162,7 @@ func (s *httpServer) admit(next func(http.ResponseWriter, *http.Request, *httpCa
 // whether the request was only the browser asking about that.
 func allowBrowser(w http.ResponseWriter, r *http.Request, origin string) bool {
 	w.Header().Set("Access-Control-Allow-Origin", origin)
-	w.Header().Set("Access-Control-Expose-Headers", "Mcp-Session-Id")
+	w.Header().Set("Access-Control-Expose-Headers", headerSession)
 	w.Header().Add("Vary", "Origin")
 	if r.Method != http.MethodOptions {
 		return false
@@ -225,31 +229,34 @@ func (s *httpServer) revoked(token string) bool {
 
 // dismiss ends the sessions and streams of the chosen tokens.
 func (s *httpServer) dismiss(chosen func(token string) bool) {
-	var leaving []*httpCaller
 	s.mu.Lock()
+	defer s.mu.Unlock()
 	for token, caller := range s.callers {
 		if chosen(token) {
-			leaving = append(leaving, caller)
 			delete(s.callers, token)
+			s.background.Go(caller.close) // a client that has stopped reading must hold up no other
 		}
-	}
-	s.mu.Unlock()
-	for _, caller := range leaving {
-		caller.close()
 	}
 }
 
 func (s *httpServer) serveMCP(w http.ResponseWriter, r *http.Request, caller *httpCaller) {
-	stateless := r.Header.Get("Mcp-Protocol-Version") >= revisionStateless
-	if r.Method == http.MethodPost {
-		if (stateless || r.Header.Get("Mcp-Session-Id") == "") && caller.openSessions() >= s.MaxSessions {
-			w.Header().Set("Retry-After", "5")
-			refuse(w, http.StatusTooManyRequests, fmt.Sprintf("too many open sessions; the limit is %d for each token", s.MaxSessions))
-			return
+	stateless, session := r.Header.Get("Mcp-Protocol-Version") >= revisionStateless, r.Header.Get(headerSession)
+	switch r.Method {
+	case http.MethodDelete:
+		caller.streams.hangUp(session)
+	case http.MethodPost:
+		if stateless || session == "" {
+			defer caller.sessionless.Add(-1)
+			if int(caller.sessionless.Add(1))+caller.openSessions() > s.MaxSessions {
+				w.Header().Set("Retry-After", "5")
+				refuse(w, http.StatusTooManyRequests, fmt.Sprintf("too many open sessions; the limit is %d for each token", s.MaxSessions))
+				return
+			}
 		}
 		if !readMessage(w, r, stateless) {
 			return
 		}
+		defer caller.streams.open(r)()
 	}
 	if stateless {
 		caller.stateless.ServeHTTP(w, r)
@@ -259,8 +266,12 @@ func (s *httpServer) serveMCP(w http.ResponseWriter, r *http.Request, caller *ht
 }
 
 func (d *desk) openSessions() (n int) {
-	for range d.server.Sessions() {
-		n++
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	for _, s := range d.sessions {
+		if s.revision != "" {
+			n++
+		}
 	}
 	return n
 }

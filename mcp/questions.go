@@ -5,11 +5,13 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
+	"path"
 	"slices"
 	"sync"
 	"time"
 
 	"github.com/google/jsonschema-go/jsonschema"
+	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"toolq/job"
@@ -26,9 +28,58 @@ func (p peer) canElicit() bool {
 	return e != nil && (e.Form != nil || e.URL == nil)
 }
 
-// questionKey names a question among a client's input requests. It is never
-// used for another one.
-func questionKey(q job.Question) string { return q.ID + "@" + q.JobID }
+// questionKey names a question among a job's input requests. It is never used
+// for another one, of that job or of its steps.
+func questionKey(j job.Job, q job.Question) string {
+	if q.JobID == j.ID {
+		return q.ID
+	}
+	return q.ID + "@" + q.JobID
+}
+
+// openQuestions returns what a job waits to hear, by key. The steps of a
+// workflow and the rows of a batch may ask several things at once.
+func (d *desk) openQuestions(ctx context.Context, client *producers.Client, j job.Job) map[string]job.Question {
+	const most = 20
+
+	open := map[string]job.Question{}
+	if j.Status.Final() || j.CancelRequested {
+		return open
+	}
+	askers := []job.Job{j}
+	if t := d.tool(j.Tool); t != nil && t.Composite() {
+		ctx, cancel := context.WithTimeout(ctx, probeTimeout)
+		defer cancel()
+		// Without a store the questions come one at a time, as the job itself passes them on.
+		page, _ := client.List(ctx, job.ListQuery{Filter: job.Filter{Parent: j.ID, Status: job.AwaitingInput}, Limit: most})
+		askers = append(askers, page.Jobs...)
+	}
+	for _, asker := range askers {
+		if q := asker.Asking(); q != nil {
+			open[questionKey(j, *q)] = *q
+		}
+	}
+	return open
+}
+
+// askByReply puts a question to a client without a session, which then repeats
+// its call with the answer and the state. The state needs no signature: it only
+// names the job, and grants nothing that the job's id would not.
+func askByReply(j job.Job, q job.Question) *sdk.CallToolResult {
+	key := questionKey(j, q)
+	return &sdk.CallToolResult{InputRequests: sdk.InputRequestMap{key: elicitation(q)}, RequestState: key + "/" + j.ID}
+}
+
+var errForeignState = &jsonrpc.Error{Code: jsonrpc.CodeInvalidParams, Message: "the requestState names no job of this tool and caller"}
+
+// resume returns the job that a call's state names.
+func (c *call) resume(ctx context.Context, client *producers.Client) (job.Job, error) {
+	j, err := client.GetFor(ctx, c.origin.OnlyCaller(), path.Base(c.params.RequestState))
+	if job.HasCode(err, job.CodeNotFound) || err == nil && j.Tool != c.tool.Name {
+		return job.Job{}, errForeignState
+	}
+	return j, err
+}
 
 // elicitation words a question as a form.
 func elicitation(q job.Question) *sdk.ElicitParams {
@@ -72,7 +123,7 @@ func elicit(ctx context.Context, client *producers.Client, p peer, j job.Job, me
 
 func isAsking(j job.Job, q job.Question) bool {
 	open := j.Asking()
-	return open != nil && questionKey(*open) == questionKey(q)
+	return open != nil && open.JobID == q.JobID && open.ID == q.ID
 }
 
 // respond applies what the user did with a form, and returns the job as it then

@@ -79,6 +79,28 @@ func (d *desk) read(ctx context.Context, req *sdk.ReadResourceRequest) (*sdk.Rea
 	return &sdk.ReadResourceResult{Contents: []*sdk.ResourceContents{contents}}, nil
 }
 
+// complete offers the ids of the caller's newest jobs for the templates.
+func (d *desk) complete(ctx context.Context, req *sdk.CompleteRequest) (*sdk.CompleteResult, error) {
+	const newest = 100 // the most that a completion may hold
+
+	result := &sdk.CompleteResult{Completion: sdk.CompletionResultDetails{Values: []string{}}}
+	if ref := req.Params.Ref; ref == nil || !strings.HasPrefix(ref.URI, jobsURI+"/") {
+		return result, nil
+	}
+	page, err := withClient(ctx, d, func(client *producers.Client) (job.List, error) { return d.topJobs(ctx, client, newest, "") })
+	for _, j := range page.Jobs {
+		if strings.HasPrefix(j.ID, req.Params.Argument.Value) {
+			result.Completion.Values = append(result.Completion.Values, j.ID)
+		}
+	}
+	return result, protocolError(err)
+}
+
+// topJobs lists the caller's jobs, without the steps and rows below them.
+func (d *desk) topJobs(ctx context.Context, client *producers.Client, limit int, cursor string) (job.List, error) {
+	return client.List(ctx, job.ListQuery{Filter: job.Filter{Caller: d.origin.OnlyCaller(), TopLevel: true}, Limit: limit, Cursor: cursor})
+}
+
 func resourceError(uri string, err error) error {
 	if job.HasCode(err, job.CodeNotFound) {
 		return sdk.ResourceNotFoundError(uri)
@@ -94,7 +116,7 @@ func jsonContents(value any) (*sdk.ResourceContents, error) {
 func (d *desk) readList(ctx context.Context, client *producers.Client) (*sdk.ResourceContents, error) {
 	const newest = 10
 
-	page, err := client.List(ctx, job.ListQuery{Filter: job.Filter{Caller: d.origin.OnlyCaller(), TopLevel: true}, Limit: newest})
+	page, err := d.topJobs(ctx, client, newest, "")
 	if err != nil {
 		return nil, err
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"net/url"
+	"os"
 	"path/filepath"
 	"time"
 
@@ -45,9 +46,20 @@ func (c *call) clientRoots(ctx context.Context) (dirs []string, ask *sdk.CallToo
 		if root == nil {
 			continue
 		}
-		if u, err := url.Parse(root.URI); err == nil && u.Scheme == "file" && filepath.IsAbs(u.Path) {
+		if u, err := url.Parse(root.URI); err == nil && u.Scheme == "file" && filepath.IsAbs(u.Path) && !c.elsewhere(u.Path) {
 			dirs = append(dirs, filepath.Clean(u.Path))
 		}
 	}
 	return dirs, nil, nil
+}
+
+// elsewhere reports whether a root is a folder of another machine. The holder of
+// a named token commonly sits at one, and its client declares the project that
+// is open there; to obey that would be to refuse every path of this machine.
+func (c *call) elsewhere(root string) bool {
+	if c.origin.Caller == "" {
+		return false
+	}
+	_, err := os.Stat(root)
+	return errors.Is(err, os.ErrNotExist)
 }

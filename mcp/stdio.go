@@ -8,7 +8,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -94,12 +93,13 @@ func (r *messageReader) Read(p []byte) (int, error) {
 			continue
 		}
 		refusal := screen(line)
-		if refusal == nil && !isJSONRPC(line) {
-			refusal = &jsonrpc.Error{Code: jsonrpc.CodeInvalidRequest, Message: "the message is not JSON-RPC 2.0"}
+		if refusal == nil {
+			r.rest, refusal = regroup(line)
 		}
 		if refusal == nil {
-			r.rest = append(line, '\n')
-		} else if _, err := r.out.Write(errorResponse(line, refusal)); err != nil {
+			break
+		}
+		if _, err := r.out.Write(errorResponse(line, refusal)); err != nil {
 			return 0, err
 		}
 	}
@@ -121,23 +121,35 @@ func (r *messageReader) readLine() ([]byte, error) {
 	}
 }
 
-// isJSONRPC reports whether valid JSON is a message or a batch of them.
-func isJSONRPC(data []byte) bool {
+// regroup checks that valid JSON is a message or a batch of them, and returns it
+// as lines. Of a batch only the calls stay together: the SDK would wait for an
+// answer to each notification in it.
+func regroup(data []byte) (lines []byte, _ *jsonrpc.Error) {
+	invalid := &jsonrpc.Error{Code: jsonrpc.CodeInvalidRequest, Message: "the message is not JSON-RPC 2.0"}
 	var batch []json.RawMessage
-	if data[0] == '[' && json.Unmarshal(data, &batch) == nil {
-		return len(batch) > 0 && !slices.ContainsFunc(batch, func(m json.RawMessage) bool { return m[0] == '[' || !isJSONRPC(m) })
+	if data[0] != '[' || json.Unmarshal(data, &batch) != nil || len(batch) == 0 {
+		if _, err := jsonrpc.DecodeMessage(data); err != nil {
+			return nil, invalid
+		}
+		return append(data, '\n'), nil
 	}
-	var m struct {
-		Version string `json:"jsonrpc"`
-		ID      any    `json:"id"`
-		Method  string `json:"method"`
-		Error   *jsonrpc.Error
+	var calls [][]byte
+	taken := map[jsonrpc.ID]bool{}
+	for _, item := range batch {
+		msg, err := jsonrpc.DecodeMessage(item)
+		switch req, _ := msg.(*jsonrpc.Request); {
+		case err != nil || req != nil && taken[req.ID]:
+			return nil, invalid
+		case req != nil && req.IsCall():
+			calls, taken[req.ID] = append(calls, item), true
+		default:
+			lines = fmt.Appendf(lines, "%s\n", item)
+		}
 	}
-	if json.Unmarshal(data, &m) != nil || m.Version != "2.0" {
-		return false
+	if len(calls) > 0 {
+		lines = fmt.Appendf(lines, "[%s]\n", bytes.Join(calls, []byte(",")))
 	}
-	id, err := jsonrpc.MakeID(m.ID)
-	return err == nil && (m.Method != "" || id.IsValid())
+	return lines, nil
 }
 
 type lockedWriter struct {

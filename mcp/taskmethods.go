@@ -3,8 +3,10 @@ package mcp
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"time"
 
+	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"toolq/job"
@@ -12,16 +14,16 @@ import (
 )
 
 // taskStatus renders a job's status. The forms disagree on a tool's failure:
-// in the extension, "failed" is for errors of the protocol alone.
+// in the extension, "failed" is for a tool that crashed and so gave no result.
 func taskStatus(j job.Job, form taskForm) string {
 	switch {
 	case j.Status == job.Cancelled, j.CancelRequested && form == coreTasks: // where a cancel is final at once
 		return "cancelled"
-	case j.Status == job.Failed && form == coreTasks:
+	case j.Status == job.Failed && (form == coreTasks || j.Error.Code == job.CodeCrashed):
 		return "failed"
 	case j.Status.Final():
 		return "completed"
-	case j.Asking() != nil:
+	case j.Asking() != nil && !j.CancelRequested:
 		return "input_required"
 	}
 	return "working"
@@ -51,10 +53,16 @@ func (c *taskCall) get(ctx context.Context) (*object, error) {
 		return &object{fields: fields}, nil
 	}
 	fields["resultType"] = "complete"
+	requests := sdk.InputRequestMap{}
+	for key, q := range c.openQuestions(ctx, c.client, c.job) {
+		requests[key] = elicitation(q)
+	}
+	if len(requests) > 0 {
+		fields["status"], fields["inputRequests"] = "input_required", requests
+	}
 	switch fields["status"] {
-	case "input_required":
-		q := *c.job.Asking()
-		fields["inputRequests"] = sdk.InputRequestMap{questionKey(q): elicitation(q)}
+	case "failed":
+		fields["error"] = &jsonrpc.Error{Code: jsonrpc.CodeInternalError, Message: c.job.Error.Message}
 	case "completed":
 		result, err := c.outcome(ctx)
 		if err != nil {
@@ -77,18 +85,20 @@ func (c *taskCall) outcome(ctx context.Context) (map[string]any, error) {
 // result blocks until the job ends. It is also the request during which a
 // client of the first form expects to be asked the job's questions.
 func (c *taskCall) result(ctx context.Context) (*object, error) {
+	ctx, cancel := c.streams.whileHeard(ctx)
+	defer cancel()
 	c.waiting.Add(1)
 	defer c.waiting.Add(-1)
 
 	related := sdk.Meta{metaRelatedTask: map[string]any{"taskId": c.job.ID}}
 	asked := map[string]bool{}
 	toAsk := func(j job.Job) bool {
-		return c.peer.canElicit() && j.Asking() != nil && !asked[questionKey(*j.Asking())]
+		return c.peer.canElicit() && j.Asking() != nil && !asked[questionKey(j, *j.Asking())]
 	}
 	for !c.job.Status.Final() {
 		var err error
 		if c.job, err = c.client.Watch(ctx, c.job.ID, func(j job.Job) bool { return !toAsk(j) }); err == nil && toAsk(c.job) {
-			asked[questionKey(*c.job.Asking())] = true
+			asked[questionKey(c.job, *c.job.Asking())] = true
 			c.job, _, err = elicit(ctx, c.client, c.peer, c.job, related)
 		}
 		if err != nil {
@@ -114,9 +124,7 @@ func (c *taskCall) cancel(ctx context.Context) (*object, error) {
 }
 
 func (c *taskCall) list(ctx context.Context) (*object, error) {
-	page, err := c.client.List(ctx, job.ListQuery{
-		Filter: job.Filter{Caller: c.origin.OnlyCaller(), TopLevel: true}, Limit: tasksPerPage, Cursor: c.params.Cursor,
-	})
+	page, err := c.topJobs(ctx, c.client, tasksPerPage, c.params.Cursor)
 	tasks := make([]map[string]any, len(page.Jobs))
 	for i, j := range page.Jobs {
 		tasks[i] = describeTask(j, coreTasks)
@@ -128,16 +136,19 @@ func (c *taskCall) list(ctx context.Context) (*object, error) {
 	return &object{fields: fields}, err
 }
 
-// update takes the answer to the open question, and ignores any other.
+// update takes the answers to open questions, and ignores any other.
 func (c *taskCall) update(ctx context.Context) (*object, error) {
-	q := c.job.Asking()
-	if q == nil || c.params.InputResponses[questionKey(*q)] == nil {
-		return acknowledgement(), nil
+	var faults []error
+	for key, q := range c.openQuestions(ctx, c.client, c.job) {
+		var response sdk.ElicitResult
+		if given := c.params.InputResponses[key]; given == nil {
+			continue
+		} else if json.Unmarshal(given, &response) != nil || response.Action == "" {
+			faults = append(faults, job.Errorf(job.CodeInvalid, "the response to %q needs an action: accept, decline or cancel", key))
+			continue
+		}
+		_, _, err := respond(ctx, c.client, c.job, q, &response)
+		faults = append(faults, err)
 	}
-	var response sdk.ElicitResult
-	if err := json.Unmarshal(c.params.InputResponses[questionKey(*q)], &response); err != nil {
-		return nil, job.Errorf(job.CodeInvalid, "the response is not the result of an elicitation: %v", err)
-	}
-	_, _, err := respond(ctx, c.client, c.job, *q, &response)
-	return acknowledgement(), err
+	return acknowledgement(), errors.Join(faults...)
 }

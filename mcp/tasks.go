@@ -15,6 +15,7 @@ import (
 
 	"toolq/job"
 	"toolq/producers"
+	"toolq/toolsets"
 )
 
 // A task is a job under another name, with the job's id. The SDK knows no
@@ -165,13 +166,16 @@ func (d *desk) addTaskMethod(method string, serve func(*taskCall, context.Contex
 	})
 }
 
+// callersFaults are the errors that a better request would have avoided.
+var callersFaults = []job.Code{job.CodeInvalid, job.CodeNotFound, job.CodeConflict, job.CodeForbidden, job.CodeQuestionExpired}
+
 // protocolError turns one of toolq's errors into one of JSON-RPC's.
 func protocolError(err error) error {
 	if err == nil {
 		return nil
 	}
 	code := int64(jsonrpc.CodeInternalError)
-	if slices.Contains([]job.Code{job.CodeInvalid, job.CodeNotFound, job.CodeConflict, job.CodeForbidden}, job.AsError(err).Code) {
+	if slices.Contains(callersFaults, job.AsError(err).Code) {
 		code = jsonrpc.CodeInvalidParams
 	}
 	return &jsonrpc.Error{Code: code, Message: err.Error()}
@@ -244,8 +248,9 @@ func (d *desk) callAsTask(ctx context.Context, req *sdk.CallToolRequest, call fu
 	if !demanded && (!p.stateless() || !p.declaresTasks()) {
 		return call(ctx)
 	}
-	if t := d.tool(req.Params.Name); demanded && t != nil && !t.Queued() {
-		return nil, &jsonrpc.Error{Code: jsonrpc.CodeMethodNotFound, Message: t.Name + " answers at once and cannot run as a task"}
+	name := req.Params.Name
+	if t := d.tool(name); demanded && (t != nil && !t.Queued() || name == toolsets.ProtocolInfo) {
+		return nil, &jsonrpc.Error{Code: jsonrpc.CodeMethodNotFound, Message: name + " answers at once and cannot run as a task"}
 	}
 	task := &taskRequest{}
 	result, err := call(context.WithValue(ctx, taskRequestKey{}, task))

@@ -2,6 +2,7 @@ package mcp
 
 import (
 	"context"
+	"errors"
 	"maps"
 	"runtime/debug"
 	"slices"
@@ -77,11 +78,14 @@ func (d *desk) handler(t *toolsets.Tool) sdk.ToolHandler {
 		defer func() {
 			if recover() != nil { // its value may quote the arguments, which must not be logged
 				d.cfg.Logger.Error("a tool crashed", "tool", t.Name, "stack", string(debug.Stack()))
-				result = refusal(job.Errorf(job.CodeFailed, "%s crashed; this is a bug in toolq", t.Name))
+				result = refusal(job.Errorf(job.CodeCrashed, "%s crashed; this is a bug in toolq", t.Name))
 			}
 		}()
 		c := &call{desk: d, peer: d.peer(req.Session, req.Params.Meta), params: req.Params, tool: t}
 		result, err := c.serve(ctx)
+		if errors.Is(err, errForeignState) {
+			return nil, err
+		}
 		if err != nil {
 			return refusal(err), nil
 		}
@@ -123,9 +127,9 @@ func (c *call) submit(ctx context.Context, client *producers.Client) (*sdk.CallT
 		next.Wait = c.cfg.Wait
 	}
 	// A client that repeats a call to answer a question means the same job.
-	if id := c.params.RequestState; id != "" {
+	if c.params.RequestState != "" {
 		var err error
-		if next.Job, err = client.GetFor(ctx, c.origin.OnlyCaller(), id); err != nil {
+		if next.Job, err = c.resume(ctx, client); err != nil {
 			return nil, err
 		}
 		return c.follow(ctx, client, next)
