@@ -30,6 +30,10 @@ lint: $(GOLANGCI) ## lint all Go code, tests too
 bench: build ## measure toolq beside its baselines
 	cd bench && go run . -toolq ../bin/toolq $(BENCH)
 
+conformance: ## run the official MCP conformance suite, on Node.js 22
+	bin=$$(e2e/conformance/find-node $(TOOLS)/node-22) && export PATH="$$bin:$$PATH" && cd e2e/conformance && \
+	npm ci --no-audit --no-fund --ignore-scripts && TOOLQ_CONFORMANCE_NODE="$$bin/node" go test -count=1 -v .
+
 nats: $(NATS) ## build the nats CLI as bin/nats
 	mkdir -p bin && cp $(NATS) bin/nats
 
