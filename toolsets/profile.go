@@ -45,6 +45,14 @@ func (c *Catalog) Surroundings(t *Tool, profile string) (Profile, error) {
 	return p, err
 }
 
+// Variables returns those of a caller's variables that a tool may see.
+func (c *Catalog) Variables(t *Tool, from Origin) map[string]string {
+	if from.Environ == nil {
+		from.Environ = os.Environ()
+	}
+	return c.declared(parseEnviron(from.Environ), []*Tool{t})
+}
+
 // Environ returns the variables in the form of os.Environ.
 func (p Profile) Environ() []string {
 	environ := make([]string, 0, len(p.Env))

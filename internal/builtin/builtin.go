@@ -6,6 +6,7 @@ import (
 
 	"toolq/producers"
 	"toolq/toolsets"
+	"toolq/toolsets/champollion"
 	"toolq/toolsets/clincalc"
 	"toolq/toolsets/jobs"
 )
@@ -13,7 +14,7 @@ import (
 // Toolsets returns a fresh copy of each. A new toolset is one more line here.
 func Toolsets(queue producers.Source) []toolsets.Toolset {
 	return slices.Concat(
-		[]toolsets.Toolset{jobs.Toolset(queue)},
+		[]toolsets.Toolset{jobs.Toolset(queue), champollion.Toolset(queue)},
 		clincalc.Toolsets(),
 	)
 }

@@ -1,0 +1,230 @@
+package champollion
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"toolq/toolsets"
+)
+
+// What the scripts assume, or name their folders.
+const (
+	defaultMasks = "canonical_corrected_26_1"
+	defaultTiles = "cortical_tiles-2026"
+	cropFiles    = "*/mask/*skeleton.npy"
+)
+
+// sixStages are the steps of start_pipeline, in order.
+var sixStages = []string{"morphologist", "cortical_tiles", "config", "embeddings", "combine", "snapshots"}
+
+// A run is the arguments of one call of start_pipeline.
+type run struct{ toolsets.Args }
+
+func (r run) includes(stage string) bool { return !slices.Contains(r.Strings("skip_stages"), stage) }
+
+func (r run) active() []string {
+	return slices.DeleteFunc(slices.Clone(sixStages), func(stage string) bool { return !r.includes(stage) })
+}
+
+// masks returns the mask version that the call names, or "".
+func (r run) masks() string { return cmp.Or(r.String("masks"), r.String("model_version")) }
+
+// subjects returns the folder of Morphologist's graphs.
+func (r run) subjects() string {
+	if r.includes("morphologist") {
+		return filepath.Join(r.String("output_dir"), "derivatives", "morphologist-6.0", "subjects")
+	}
+	return r.String("input_dir")
+}
+
+// results returns one of the folders that stages 4 to 6 write.
+func (r run) results(name string) string {
+	return filepath.Join(r.String("datasets_root"), "derivatives", "champollion_V1", cmp.Or(r.masks(), defaultMasks), name)
+}
+
+// arguments returns the arguments of a stage's tool.
+func (r run) arguments(stage string) toolsets.Args {
+	with := func(derived toolsets.Args, passed ...string) toolsets.Args {
+		args := toolsets.Args{"log": r.Args["log"]}
+		for _, name := range passed {
+			args[name] = r.Args[name]
+		}
+		maps.Copy(args, derived)
+		return args
+	}
+	switch stage {
+	case "morphologist":
+		return with(nil, "input_dir", "output_dir", "parallel")
+	case "cortical_tiles":
+		return with(toolsets.Args{"input_dir": r.subjects(), "output_dir": filepath.Join(r.String("output_dir"), "derivatives"), "masks": r.masks()},
+			"path_to_graph", "path_sk_with_hull", "sk_qc_path", "njobs", "labelling_session")
+	case "config":
+		return with(toolsets.Args{"masks": r.masks()}, "crop_path", "dataset")
+	case "embeddings":
+		return with(nil, "models_path", "datasets_root", "cpu", "overwrite", "run_cka", "regions", "masks", "model_version", "cortical_version")
+	case "combine":
+		return with(toolsets.Args{"embeddings_source": r.results("region_embeddings"), "output_path": r.results("embeddings")}, "regions")
+	}
+	return with(toolsets.Args{
+		"output_dir": r.results("snapshots"), "morphologist_dir": r.subjects(),
+		"embeddings_dir": r.results("embeddings"), "cortical_tiles_dir": r.String("crop_path"),
+	}, "reference_data_dir")
+}
+
+// checkInput fails unless a stage has something to work on.
+func (r run) checkInput(stage string) error {
+	switch stage {
+	case "morphologist":
+		return needFile(r.String("input_dir"), "input_dir must hold the T1 scans. If it holds graphs, skip morphologist.", "*.nii", "*.nii.gz")
+	case "cortical_tiles":
+		pattern := "*/**/R*.arg"
+		if sub := r.String("path_to_graph"); filepath.IsAbs(sub) {
+			return nil // it is for the script to say what that means
+		} else if sub != "" {
+			pattern = "*/" + strings.TrimSuffix(sub, "/") + "/R*.arg"
+		}
+		return needFile(r.subjects(), "Compare input_dir and path_to_graph with the folder of one subject.", pattern)
+	case "config":
+		return needFile(r.String("crop_path"), "crop_path must be the crops' 2mm folder itself.", cropFiles)
+	case "embeddings":
+		crops := filepath.Join(r.String("datasets_root"), "derivatives", cmp.Or(r.String("cortical_version"), defaultTiles), "crops", cmp.Or(r.masks(), defaultMasks), "2mm")
+		return needFile(crops, "The crops are looked for by datasets_root, cortical_version and masks.", cropFiles)
+	case "combine":
+		return needFile(r.results("region_embeddings"), "Run embeddings first, with the same masks.", "*/full_embeddings.csv")
+	}
+	return needFile(r.results("embeddings"), "Run combine first, with the same masks.", "*_embeddings.csv")
+}
+
+// checkOutput fails if a stage has not made what the very next one, or the user, needs.
+func (r run) checkOutput(stage string) error {
+	const hint = "The stage's log may say why."
+
+	switch {
+	case stage == "morphologist" && r.includes("cortical_tiles"):
+		return needFile(r.subjects(), hint, "**/*.arg")
+	case stage == "cortical_tiles" && r.includes("config"):
+		return needFile(r.String("crop_path"), "crop_path must name the folder that this stage writes, with its mask version. "+hint, cropFiles)
+	case stage == "config" && r.includes("embeddings"):
+		// The script takes the folder in crop_path that is named after the dataset.
+		dataset, name := r.String("datasets_root"), "/"+r.String("dataset")+"/"
+		if above, _, found := strings.Cut(r.String("crop_path"), name); found && !isDir(configsOf(dataset)) {
+			dataset = above + name
+		}
+		return needFile(configsOf(dataset), hint, "**/*.yaml")
+	case stage == "snapshots":
+		return needFile(r.results("snapshots"), hint, "**/*.png")
+	}
+	return nil
+}
+
+func configsOf(dataset string) string {
+	return filepath.Join(dataset, "derivatives", "champollion_V1", "configs")
+}
+
+// completePipeline gives the manifest's steps their arguments and checks.
+func completePipeline(t *toolsets.Tool) {
+	for i := range t.Workflow.Steps {
+		step := &t.Workflow.Steps[i]
+		step.Excluded = func(args toolsets.Args) bool { return !run{args}.includes(step.Name) }
+		step.Args = func(s toolsets.Scope) (toolsets.Args, error) {
+			return run{s.Args}.arguments(step.Name), run{s.Args}.checkInput(step.Name)
+		}
+		step.Verify = func(s toolsets.Scope) error { return run{s.Args}.checkOutput(step.Name) }
+	}
+	t.Workflow.Result, t.Extend = pipelineResult, extend(t)
+	t.Prepare = func(d *toolsets.Draft) error {
+		if err := preparePipeline(d); err != nil {
+			return fmt.Errorf("%s: %w", t.Name, err)
+		}
+		return nil
+	}
+	update := t.Observe
+	t.Observe = func(ctx context.Context, r toolsets.Report) {
+		// No stage may have a use for output_dir, but the mirror does.
+		if args, err := toolsets.ParseArgs(r.Args); err == nil && filings["pipeline"].makeOutput(args) == nil {
+			update(ctx, r)
+		}
+	}
+}
+
+// preparePipeline refuses now what would fail a stage hours from now.
+func preparePipeline(d *toolsets.Draft) error {
+	if _, err := newCall(d); err != nil {
+		return err
+	}
+	r := run{d.Args}
+	for _, name := range r.unknownSkips() {
+		resembles := func(stage string) bool {
+			name := strings.ToLower(name)
+			return len(name) > 3 && (strings.Contains(stage, name) || strings.Contains(name, stage)) || toolsets.Suggest(name, []string{stage}) != ""
+		}
+		if i := slices.IndexFunc(sixStages, resembles); i >= 0 {
+			return refuse("skip_stages has %q, which would skip nothing (did you mean %q?)", name, sixStages[i]).
+				WithHint("The stages are %s.", strings.Join(sixStages, ", "))
+		}
+	}
+	for i, stage := range r.active() {
+		tool, err := d.Catalog.Lookup("start_" + stage)
+		if err == nil {
+			_, err = d.Catalog.Draft(tool, r.arguments(stage), d.Origin)
+		}
+		switch {
+		case err != nil:
+		case i == 0: // the others may get their input from those before them
+			err = r.checkInput(stage)
+		case stage == "embeddings":
+			err = r.checkModels()
+		}
+		if err != nil {
+			return fmt.Errorf("stage %s: %w", stage, err)
+		}
+	}
+	filings["pipeline"].file(d)
+	return nil
+}
+
+// checkModels refuses what the embeddings script would, once its turn came.
+func (r run) checkModels() error {
+	if version := r.String("model_version"); version != "" && version != r.masks() {
+		return refuse("masks (%s) and model_version (%s) differ", r.masks(), version).WithHint("Make them equal, or give only one.")
+	}
+	for _, region := range r.Strings("regions") {
+		if strings.Contains(region, ".") {
+			return refuse("regions takes model names, not %q", region).WithHint("Leave out the dots and add the side, as in SC-sylv_left.")
+		}
+	}
+	return nil
+}
+
+func (r run) unknownSkips() []string {
+	return slices.DeleteFunc(r.Strings("skip_stages"), func(name string) bool { return slices.Contains(sixStages, name) })
+}
+
+func pipelineResult(s toolsets.Scope) (any, error) {
+	r, result := run{s.Args}, map[string]any{}
+	if r.includes("combine") {
+		result["embeddings_dir"] = r.results("embeddings")
+	}
+	if r.includes("snapshots") {
+		result["snapshots_dir"] = r.results("snapshots")
+	}
+	result[keySkipped] = s.Lookup("steps.cortical_tiles." + keySkipped)
+	return result, nil
+}
+
+// describe adds to a report what is known from the call alone.
+func (r run) describe(report *toolsets.Report) {
+	active := r.active()
+	report.Extra["active_stages"] = active
+	if report.Progress["stages_total"] == nil {
+		report.Progress["stages_done"], report.Progress["stages_total"] = 0, len(active)
+	}
+	if unknown := r.unknownSkips(); len(unknown) > 0 {
+		report.Warnings = append(slices.Clone(report.Warnings), fmt.Sprintf("skip_stages has %.200s, which are not stages and were ignored.", fmt.Sprintf("%q", unknown)))
+	}
+}
