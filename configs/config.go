@@ -12,6 +12,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"reflect"
 	"regexp"
 	"runtime"
 	"slices"
@@ -145,17 +146,44 @@ func (c *Config) readFile(path string) error {
 
 func decode(data []byte, into *Config) error {
 	dec := yaml.NewDecoder(bytes.NewReader(data))
-	dec.KnownFields(true)
-	err := dec.Decode(into)
-	if err == nil || errors.Is(err, io.EOF) {
+	var doc, second yaml.Node
+	err := dec.Decode(&doc)
+	if errors.Is(err, io.EOF) {
 		return nil
 	}
-	message := strings.TrimPrefix(err.Error(), "yaml: ")
-	if faults, ok := errors.AsType[*yaml.TypeError](err); ok {
-		message = strings.Join(faults.Errors, "; ")
+	if err == nil && dec.Decode(&second) == nil && second.Content[0].Tag != "!!null" {
+		err = fmt.Errorf("line %d: the file has more than one document", second.Line)
 	}
-	message = regexp.MustCompile(`field (\S+) not found in type \S+`).ReplaceAllString(message, `unknown setting "$1"`)
-	return errors.New(regexp.MustCompile("cannot unmarshal !!\\w+ ?(`.*`)? into (\\S+)").ReplaceAllString(message, "the value $1 is not of the type $2"))
+	if err == nil {
+		err = errors.Join(matchKeys(doc.Content[0], reflect.TypeFor[Config](), ""), doc.Decode(into))
+	}
+	if err == nil {
+		return nil
+	}
+	message := strings.NewReplacer("yaml: unmarshal errors:\n  ", "", "yaml: ", "", "\n  ", "; ", "\n", "; ").Replace(err.Error())
+	wrongType := regexp.MustCompile("cannot unmarshal !!\\w+ ?(`[^`]*`)? into ([^\\s;]+)")
+	return errors.New(wrongType.ReplaceAllString(message, "the value $1 is not of the type $2"))
+}
+
+// matchKeys spells the keys of a mapping as the fields of a struct have them,
+// whatever their letter case, and refuses a key that is no field.
+func matchKeys(mapping *yaml.Node, of reflect.Type, prefix string) error {
+	if mapping.Kind != yaml.MappingNode || of.Kind() != reflect.Struct {
+		return nil
+	}
+	fields := reflect.VisibleFields(of)
+	for pair := range slices.Chunk(mapping.Content, 2) {
+		key := pair[0]
+		key.Value = strings.ToLower(key.Value)
+		i := slices.IndexFunc(fields, func(f reflect.StructField) bool { return f.Tag.Get("yaml") == key.Value })
+		if i < 0 {
+			return fmt.Errorf("line %d: unknown setting %q", key.Line, prefix+key.Value)
+		}
+		if err := matchKeys(pair[1], fields[i].Type, prefix+key.Value+"."); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (c *Config) readEnvironment(getenv func(string) string) error {

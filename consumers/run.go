@@ -213,7 +213,7 @@ func (w *Worker) endWith(out job.Outcome, tool *toolsets.Tool) func(job.Job) (jo
 			if out.ResultBlob, err = w.conn.PutBlob(w.life, name, "application/json", out.Result); err != nil {
 				return j, err
 			}
-			out.Result = nil
+			out.Result, out.ResultBlob.End = nil, job.End(out.Result)
 		}
 		return j.End(out, backoff(tool, j.Failures), time.Now())
 	}

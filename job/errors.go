@@ -93,6 +93,12 @@ func NotFound(id string) *Error {
 		WithHint("List the jobs to see their ids. Finished jobs are removed when their retention ends.")
 }
 
+// End returns the last characters of a long result.
+func End(result []byte) string {
+	const size = 800
+	return strings.ToValidUTF8(string(result[max(0, len(result)-size):]), "")
+}
+
 // Clip shortens s to at most limit bytes of valid UTF-8, ending it with an
 // ellipsis if anything was cut.
 func Clip(s string, limit int) string {

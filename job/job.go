@@ -178,6 +178,8 @@ type Blob struct {
 	Name      string `json:"name"`
 	Size      int64  `json:"size"`
 	MediaType string `json:"media_type,omitempty"`
+	// End is the last characters of a result, to show without fetching it.
+	End string `json:"end,omitempty"`
 }
 
 // Question is what a job needs to know before it can go on.

@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
-	"strings"
 	"time"
 
 	"toolq/job"
@@ -122,7 +121,7 @@ func (c *Catalog) Report(j job.Job) Report {
 		r.Outcome = "partial"
 	}
 	if j.ResultBlob != nil && j.Result == nil {
-		r.ResultBytes, r.Hint = j.ResultBlob.Size, resultHint
+		r.ResultBytes, r.ResultEnd, r.Hint = j.ResultBlob.Size, j.ResultBlob.End, resultHint
 	}
 	if j.Error != nil {
 		r.Error, r.ErrorCode = &j.Error.Message, j.Error.Code
@@ -176,18 +175,17 @@ func (r Report) WithoutWorker() Report {
 
 // Small returns the report cut down until it [Fits], least useful parts first.
 func (r Report) Small() Report {
-	const resultEnd, shortText = 800, 500
+	const short = 300
 	cuts := []func(){
 		func() { r.Attempts = r.Attempts[max(0, len(r.Attempts)-3):] },
 		func() {
-			if len(r.Args) > shortText {
+			if len(r.Args) > short {
 				r.Args = nil
 			}
 		},
 		func() {
-			if len(r.Result) > resultEnd {
-				end := strings.ToValidUTF8(string(r.Result[len(r.Result)-resultEnd:]), "")
-				r.Result, r.ResultBytes, r.ResultEnd = nil, int64(len(r.Result)), end
+			if len(r.Result) > short {
+				r.Result, r.ResultBytes, r.ResultEnd = nil, int64(len(r.Result)), job.End(r.Result)
 				if r.Error == nil {
 					r.Hint = resultHint
 				}
@@ -195,10 +193,11 @@ func (r Report) Small() Report {
 		},
 		func() { r.Attempts, r.Args, r.Warnings = nil, nil, r.Warnings[:min(len(r.Warnings), 1)] },
 		func() {
-			if r.Hint, r.ResultEnd = job.Clip(r.Hint, shortText), ""; r.Error != nil {
-				r.Error = new(job.Clip(*r.Error, shortText))
+			if r.Hint, r.ResultEnd = job.Clip(r.Hint, short), ""; r.Error != nil {
+				r.Error = new(job.Clip(*r.Error, short))
 			}
 		},
+		func() { r.Progress, r.Warnings = nil, nil },
 	}
 	for _, cut := range cuts {
 		if Fits(r) {
@@ -218,6 +217,6 @@ func (r Report) Brief() Report {
 	if r.Error != nil {
 		r.Error = new(job.Clip(*r.Error, short))
 	}
-	r.Attempts, r.Args, r.Warnings, r.Question, r.Hint = nil, nil, nil, nil, ""
+	r.Attempts, r.Args, r.Warnings, r.Question, r.Hint, r.ResultEnd = nil, nil, nil, nil, "", ""
 	return r
 }

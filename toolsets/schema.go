@@ -244,3 +244,34 @@ func editDistance(a, b string) int {
 	}
 	return row[len(b)]
 }
+
+// Coerce fits a value from one tool to an input of another: a number or a
+// boolean becomes text where text is wanted, and text is read as [FromText] would.
+func Coerce(s *jsonschema.Schema, value any) any {
+	if s == nil {
+		return value
+	}
+	switch value := value.(type) {
+	case map[string]any:
+		out := make(map[string]any, len(value))
+		for name, item := range value {
+			out[name] = Coerce(s.Properties[name], item)
+		}
+		return out
+	case []any:
+		out := make([]any, len(value))
+		for i, item := range value {
+			out[i] = Coerce(s.Items, item)
+		}
+		return out
+	case string:
+		if s.Type != "" && s.Type != "string" {
+			return FromText(s, value)
+		}
+	case json.Number, bool:
+		if s.Type == "string" {
+			return Text(value)
+		}
+	}
+	return value
+}

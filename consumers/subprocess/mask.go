@@ -58,13 +58,12 @@ func (m *masker) mask(text []byte) []byte {
 
 // maskStart masks text that was cut short, and may end within a secret.
 func (m *masker) maskStart(text []byte) []byte {
-	text = m.mask(text)
 	for start := max(0, len(text)-m.longest); start < len(text); start++ {
 		if slices.ContainsFunc(m.forms, func(form []byte) bool { return bytes.HasPrefix(form, text[start:]) }) {
-			return text[:start]
+			return m.maskStart(text[:start]) // that cut may have split another
 		}
 	}
-	return text
+	return m.mask(text)
 }
 
 func (m *masker) maskString(s string) string { return string(m.mask([]byte(s))) }

@@ -92,6 +92,7 @@ func (f *family) submit(ctx context.Context, step, toolName, retryOf string, arg
 	if err != nil {
 		return job.Job{}, err
 	}
+	args, _ = toolsets.Coerce(tool.Input, map[string]any(args)).(map[string]any)
 	req, err := f.catalog.Draft(tool, args, f.origin)
 	if err != nil {
 		return job.Job{}, err

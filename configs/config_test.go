@@ -1,0 +1,68 @@
+package configs_test
+
+import (
+	"os"
+	"path/filepath"
+	"reflect"
+	"strings"
+	"testing"
+	"time"
+
+	"toolq/configs"
+)
+
+func load(t *testing.T, text string, env map[string]string) (configs.Config, error) {
+	t.Helper()
+	path := filepath.Join(t.TempDir(), "config.yaml")
+	if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	return configs.Load(path, func(name string) string { return env[name] })
+}
+
+func TestTheFileOverridesTheDefaultsAndTheEnvironmentTheFile(t *testing.T) {
+	const clean = "retention: 2d\nmax_log_size: 1.5 MiB\nallowed_roots: [~/data]\nworker:\n  pools:\n    GPU: 1\nhttp:\n  port: 1\n"
+	env := map[string]string{"HOME": "/home/u", "MCP_PORT": "2", "MCP_ALLOWED_HOSTS": "a:*, b"}
+	c, err := load(t, clean, env)
+	got := []any{c.Retention.Duration, c.MaxLogSize, c.AllowedRoots, c.Worker.Pools, c.Worker.Lease.Duration, c.HTTP.Port, c.HTTP.AllowedHosts, err}
+	want := []any{48 * time.Hour, configs.Size(3 << 19), []string{"/home/u/data"}, map[string]int{"GPU": 1}, 30 * time.Second, 2, []string{"a:*", "b"}, nil}
+	if !reflect.DeepEqual(got, want) {
+		t.Errorf("got %v, want %v", got, want)
+	}
+	saved := "\uFEFF" + strings.NewReplacer("\n", "\r\n", "retention", "Retention", "pools", "POOLS", "2d", "2D").Replace(clean)
+	if other, err := load(t, saved, env); err != nil || !reflect.DeepEqual(other, c) {
+		t.Errorf("as saved on Windows: %+v, %v", other, err)
+	}
+}
+
+func TestAnEmptyOrMissingFileMeansTheDefaults(t *testing.T) {
+	want, err := configs.Load(filepath.Join(t.TempDir(), "none"), func(string) string { return "" })
+	if err != nil || want.HTTP.Port != 8931 || want.Worker.Pools["subprocess"] != configs.DefaultSlots() {
+		t.Fatalf("%+v, %v", want, err)
+	}
+	for _, text := range []string{"", "# nothing\n", "worker:\n", string(configs.Defaults)} {
+		if got, err := load(t, text, nil); err != nil || !reflect.DeepEqual(got, want) {
+			t.Errorf("%.20q gives %+v, %v", text, got, err)
+		}
+	}
+}
+
+func TestMistakesAreNamed(t *testing.T) {
+	for text, want := range map[string]string{
+		"\nallowed_root: [/a]":          `line 2: unknown setting "allowed_root"`,
+		"worker:\n  leas: 1s":           `line 2: unknown setting "worker.leas"`,
+		"retention: 30":                 `line 1: "30" is not a length of time`,
+		"max_log_size: big":             `line 1: "big" is not a size`,
+		"http: {port: web}":             "line 1: the value `web` is not of the type int",
+		"durability: some":              "durability must be full or lazy",
+		"worker: {pools: {a.b: 1}}":     `worker.pools: "a.b"`,
+		"version: 2\nfuture: 1":         "newer toolq",
+		"wait: 1s\nwait: 2s":            "line 2",
+		"wait: 1s\n---\nretention: 1d":  "more than one",
+		strings.Repeat("#\n", 1<<19+10): "larger than the limit",
+	} {
+		if _, err := load(t, text, nil); err == nil || !strings.Contains(err.Error(), want) || !strings.Contains(err.Error(), "config.yaml") {
+			t.Errorf("%.30q: want %q, got %v", text, want, err)
+		}
+	}
+}

@@ -1,0 +1,231 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"log/slog"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	bolt "go.etcd.io/bbolt"
+	"pgregory.net/rapid"
+
+	"toolq/broker"
+	"toolq/internal/brokertest"
+	"toolq/internal/testkit"
+	"toolq/job"
+)
+
+func init() { _ = flag.Set("rapid.seed", "1") }
+
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}
+
+// run runs a store until stop is called or the test ends, and then checks its file.
+func run(t *testing.T, conn *broker.Conn, cfg Config) (s *Store, stop func()) {
+	t.Helper()
+	if cfg.Logger = slog.New(slog.DiscardHandler); cfg.Path == "" {
+		cfg.Path = filepath.Join(t.TempDir(), "store.db")
+	}
+	s = must(Open(conn, cfg))
+	ctx, cancel := context.WithCancel(context.Background())
+	done := make(chan error)
+	go func() { done <- s.Run(ctx) }()
+	stop = sync.OnceFunc(func() {
+		cancel()
+		if err := errors.Join(<-done, s.db.View(func(tx *bolt.Tx) error { return <-tx.Check() }), s.Close()); err != nil {
+			t.Error(err)
+		}
+	})
+	t.Cleanup(stop)
+	return s, stop
+}
+
+func submit(t *testing.T, conn *broker.Conn, spec job.Spec, final bool) job.Job {
+	t.Helper()
+	spec.Pool, spec.Priority = "pool", job.Normal
+	j := must(conn.Append(t.Context(), job.New(job.NewID(), spec, time.Now())))
+	if final {
+		return must(conn.Append(t.Context(), must(j.Cancel(time.Now()))))
+	}
+	return j
+}
+
+func TestListsAgreeWithAPlainScan(t *testing.T) {
+	t.Parallel()
+	conn := brokertest.Start(t).Conn()
+	path := filepath.Join(t.TempDir(), "store.db")
+	_, stop := run(t, conn, Config{Path: path})
+	var all []job.Job
+	for i := range 210 {
+		spec := job.Spec{Tool: fmt.Sprint("t", i%3), Caller: fmt.Sprint("c", i%5), Labels: map[string]string{"dir": fmt.Sprint("/a b/", i%7)}}
+		all = slices.Insert(all, 0, submit(t, conn, spec, i%2 == 0))
+		// Every write is seen by the very next query, before and after a restart.
+		if i%50 == 0 && must(conn.List(t.Context(), job.ListQuery{})).Jobs[0].ID != all[0].ID {
+			t.Fatal("the newest job is not listed")
+		}
+		if i == 120 {
+			stop()
+			run(t, conn, Config{Path: path})
+		}
+	}
+	if counts := must(conn.Counts(t.Context()))["pool"]; counts[job.Pending] != 105 || counts[job.Cancelled] != 105 {
+		t.Errorf("counts: %v", counts)
+	}
+
+	rapid.Check(t, func(rt *rapid.T) {
+		pick := func(choices ...string) string { return rapid.SampledFrom(append(choices, "")).Draw(rt, "choice") }
+		q := job.ListQuery{Limit: rapid.IntRange(3, 60).Draw(rt, "limit"), Filter: job.Filter{
+			Status: job.Status(pick("pending", "cancelled", "failed")), Tool: pick("t0", "t2"), Caller: pick("c1", "c"),
+		}}
+		dir := pick("/a b/3")
+		if dir != "" {
+			q.Labels = map[string]string{"dir": dir}
+		}
+		var got, want []string
+		for _, j := range all {
+			fits := func(wanted, has string) bool { return wanted == "" || wanted == has }
+			if fits(string(q.Status), string(j.Status)) && fits(q.Tool, j.Tool) && fits(q.Caller, j.Caller) && fits(dir, j.Labels["dir"]) {
+				want = append(want, j.ID)
+			}
+		}
+		for more := true; more; {
+			page := must(conn.List(t.Context(), q))
+			for _, j := range page.Jobs {
+				got, q.Cursor = append(got, j.ID), j.Cursor()
+			}
+			more = page.More
+		}
+		if !slices.Equal(got, want) {
+			rt.Fatalf("got %d jobs, want %d", len(got), len(want))
+		}
+	})
+}
+
+func TestALogAccountsForEveryLineWhateverArrivesTwiceOrNever(t *testing.T) {
+	t.Parallel()
+	const limit = 600
+	conn := brokertest.Start(t).Conn()
+	s, _ := run(t, conn, Config{MaxLogBytes: limit})
+	rapid.Check(t, func(rt *rapid.T) {
+		id, end := job.NewID(), 0
+		for range rapid.IntRange(1, 40).Draw(rt, "chunks") {
+			first, size := max(0, end+rapid.IntRange(-6, 2).Draw(rt, "jump")), rapid.IntRange(1, 12).Draw(rt, "size")
+			var text []byte
+			for n := first; n < first+size; n++ {
+				text = fmt.Appendf(text, "line %d\n", n+1)
+			}
+			if err := conn.AppendLog(t.Context(), id, job.LogChunk{Run: 1, First: int64(first), Text: text}); err != nil {
+				rt.Fatal(err)
+			}
+			end = max(end, first+size)
+		}
+
+		read := func(backward bool) (lines []job.LogLine) {
+			q := job.LogQuery{JobID: id, Backward: backward, MaxLines: rapid.IntRange(1, 30).Draw(rt, "page"), MaxBytes: 200}
+			for more := true; more; {
+				page := must(s.Log(t.Context(), q))
+				if more = page.More; backward {
+					lines, q.From = append(page.Lines, lines...), page.Lines[0].Number
+				} else {
+					lines, q.From = append(lines, page.Lines...), page.Lines[len(page.Lines)-1].Next()
+				}
+			}
+			return lines
+		}
+		lines := read(false)
+		if back := read(true); !slices.Equal(lines, back) {
+			rt.Fatalf("forward: %v\nbackward: %v", lines, back)
+		}
+		next, size := int64(1), 0
+		for _, line := range lines {
+			if line.Number != next || line.Dropped == 0 && line.Text != fmt.Sprint("line ", next) {
+				rt.Fatalf("where line %d belongs there is %+v", next, line)
+			}
+			if next = line.Next(); line.Dropped == 0 {
+				size += len(line.Text) + 1
+			}
+		}
+		if next != int64(end)+1 || size > limit {
+			rt.Fatalf("it ends before line %d of %d, and takes %d bytes", next, end, size)
+		}
+	})
+}
+
+func TestRetentionKeepsAChildUntilItsParentEnds(t *testing.T) {
+	t.Parallel()
+	conn := brokertest.Start(t).Conn()
+	s, stop := run(t, conn, Config{Retention: time.Millisecond})
+	gone := func(j job.Job) func() bool {
+		return func() bool { _, err := conn.Get(t.Context(), j.ID); return job.HasCode(err, job.CodeNotFound) }
+	}
+	parent := submit(t, conn, job.Spec{Tool: "parent"}, false)
+	child := submit(t, conn, job.Spec{Tool: "child", Parent: parent.ID}, true)
+	if err := conn.AppendLog(t.Context(), child.ID, job.LogChunk{Run: 1, Text: []byte("x\n")}); err != nil {
+		t.Fatal(err)
+	}
+	testkit.Eventually(t, "a later job is purged", gone(submit(t, conn, job.Spec{Tool: "other"}, true)))
+	if gone(child)() {
+		t.Fatal("the child went before its parent had ended")
+	}
+	must(conn.Append(t.Context(), must(parent.Cancel(time.Now()))))
+	testkit.Eventually(t, "the file is empty again", func() (empty bool) {
+		return s.db.View(func(tx *bolt.Tx) error {
+			empty = !slices.ContainsFunc([][]byte{bucketJobs, bucketIndex, bucketLogs, bucketLogHeads}, func(name []byte) bool { return tx.Bucket(name).Stats().KeyN > 0 })
+			return nil
+		}) == nil && empty
+	})
+
+	// A new store must not wait for records that are no longer there.
+	stop()
+	run(t, conn, Config{})
+	if list := must(conn.List(t.Context(), job.ListQuery{})); len(list.Jobs) > 0 || !gone(child)() {
+		t.Errorf("left: %v", list.Jobs)
+	}
+}
+
+func TestAFileOfANewerFormatIsRefusedAndKept(t *testing.T) {
+	t.Parallel()
+	conn, path := brokertest.Start(t).Conn(), filepath.Join(t.TempDir(), "store.db")
+	s := must(Open(conn, Config{Path: path}))
+	if _, err := Open(conn, Config{Path: path}); !errors.Is(err, ErrBusy) {
+		t.Errorf("a second opener: %v", err)
+	}
+	if err := errors.Join(s.db.Update(func(tx *bolt.Tx) error { return tx.Bucket(bucketMeta).Put(keyVersion, []byte("2")) }), s.Close()); err != nil {
+		t.Fatal(err)
+	}
+	for range 2 {
+		if _, err := Open(conn, Config{Path: path}); !errors.Is(err, job.ErrNewerFormat) || !strings.Contains(err.Error(), path) {
+			t.Errorf("got %v", err)
+		}
+	}
+}
+
+func TestOnlyADeadWorkersJournalIsAbandoned(t *testing.T) {
+	t.Parallel()
+	dir, entry := t.TempDir(), JournalEntry{JobID: "id", Run: 2, Command: true}
+	alive, dead, idle := must(CreateJournal(dir, "alive")), must(CreateJournal(dir, "dead")), must(CreateJournal(dir, "idle"))
+	if err := errors.Join(alive.Put(entry), dead.Put(entry), dead.Close(), idle.Close()); err != nil {
+		t.Fatal(err)
+	}
+	found := must(AbandonedJournals(dir))
+	if len(found) != 1 || found[0].Worker != "dead" || !slices.Equal(must(found[0].Entries()), []JournalEntry{entry}) {
+		t.Fatalf("found %+v", found)
+	}
+	if err := errors.Join(found[0].Delete(entry), found[0].Close(), alive.Delete(entry), alive.Close()); err != nil {
+		t.Fatal(err)
+	}
+	if left := must(filepath.Glob(dir + "/*")); len(left) > 0 {
+		t.Errorf("left: %v", left)
+	}
+}
