@@ -53,12 +53,12 @@ func call[T any](ctx context.Context, c client, tool string, arguments args) (re
 	return reply, fmt.Errorf("%s failed: %v", tool, result.StructuredContent)
 }
 
-// runJob calls a queued tool, and then wait_job, for so many seconds at a time,
-// until the job has succeeded.
-func (c client) runJob(ctx context.Context, tool string, arguments args, seconds float64) (toolsets.Report, error) {
+// runJob calls a queued tool, and then wait_job, and fails unless the job
+// succeeds. The wait outlasts any benchmark, so that its end can hide no leak.
+func (c client) runJob(ctx context.Context, tool string, arguments args) (toolsets.Report, error) {
 	report, err := call[toolsets.Report](ctx, c, tool, arguments)
-	for err == nil && !report.Status.Final() {
-		report, err = call[toolsets.Report](ctx, c, "wait_job", args{"job_id": report.JobID, "timeout_seconds": seconds})
+	if err == nil && !report.Status.Final() {
+		report, err = call[toolsets.Report](ctx, c, "wait_job", args{"job_id": report.JobID, "timeout_seconds": timeLimit.Seconds()})
 	}
 	if err == nil && report.Status != job.Succeeded {
 		text, _ := json.Marshal(report) // it was JSON a moment ago

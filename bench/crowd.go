@@ -1,9 +1,6 @@
 package main
 
-import (
-	"context"
-	"time"
-)
+import "context"
 
 // A crowd is separate HTTP clients, each of which runs one echo job.
 type crowd struct {
@@ -14,8 +11,8 @@ type crowd struct {
 	err  error
 }
 
-// startCrowd starts all the clients at once. They call wait_job for eachWait at a time.
-func startCrowd(ctx context.Context, gateway endpoint, revision string, size int, eachWait time.Duration) *crowd {
+// startCrowd starts all the clients at once.
+func startCrowd(ctx context.Context, gateway endpoint, revision string, size int) *crowd {
 	c := &crowd{done: make(chan struct{})}
 	ctx, c.cancel = context.WithCancel(ctx)
 	for range size {
@@ -29,7 +26,7 @@ func startCrowd(ctx context.Context, gateway endpoint, revision string, size int
 				return err
 			}
 			defer client.close()
-			report, err := client.runJob(ctx, "echo", args{"n": n}, eachWait.Seconds())
+			report, err := client.runJob(ctx, "echo", args{"n": n})
 			if err != nil {
 				return err
 			}

@@ -6,7 +6,6 @@ import (
 	"strings"
 	"time"
 
-	"toolq/toolsets"
 	"toolq/toolsets/jobs"
 )
 
@@ -75,7 +74,7 @@ func flood(ctx context.Context, gateway endpoint, lines int) (shim float64, err 
 		return 0, err
 	}
 	defer c.close()
-	report, err := c.runJob(ctx, "flood", args{"lines": lines}, toolsets.DefaultWait.Seconds())
+	report, err := c.runJob(ctx, "flood", args{"lines": lines})
 	if err != nil {
 		return 0, err
 	}

@@ -33,11 +33,8 @@ const (
 	// holdTime is how long a crowd is kept waiting once it is complete. It covers
 	// a periodic reread of every job.
 	holdTime = 4 * time.Second
-	// vanishWait is the timeout_seconds of the crowd that vanishes. To a revision
-	// with sessions a dropped connection is no cancellation, so a call may run it out.
-	vanishWait = 15 * time.Second
 	// releaseTime is how long the gateway has to let go of a crowd that has vanished.
-	releaseTime    = 2 * vanishWait
+	releaseTime    = 20 * time.Second
 	scrapeInterval = 250 * time.Millisecond
 )
 
@@ -106,7 +103,7 @@ func benchRevision(ctx context.Context, l lab, revision string) ([]row, error) {
 	for i, name := range gauges {
 		rows = append(rows, row{what: name + " after they vanish", figure: after[i], unit: plain, target: atMost(before[i])})
 	}
-	return append(rows, row{what: "time until then", figure: took.Seconds(), unit: seconds}), nil
+	return append(rows, row{what: "time to that reading", figure: took.Seconds(), unit: seconds}), nil
 }
 
 // restingLevels returns the gauges of the idle gateway. A scrape has goroutines
@@ -134,7 +131,7 @@ func (v venue) serveCrowd(ctx context.Context) (apiece float64, err error) {
 	if err != nil {
 		return 0, err
 	}
-	c, err := v.gather(ctx, timeLimit)
+	c, err := v.gather(ctx)
 	if err != nil {
 		return 0, err
 	}
@@ -157,7 +154,7 @@ func (v venue) serveCrowd(ctx context.Context) (apiece float64, err error) {
 // loseCrowd has a waiting crowd vanish. It returns the gauges as soon as all are
 // back at rest, or else at the end of [releaseTime].
 func (v venue) loseCrowd(ctx context.Context, rest []float64) (levels []float64, took time.Duration, err error) {
-	c, err := v.gather(ctx, vanishWait)
+	c, err := v.gather(ctx)
 	if err != nil {
 		return nil, 0, err
 	}
@@ -177,8 +174,8 @@ func (v venue) loseCrowd(ctx context.Context, rest []float64) (levels []float64,
 }
 
 // gather starts a crowd, and returns once the gateway counts all of it as waiting.
-func (v venue) gather(ctx context.Context, eachWait time.Duration) (*crowd, error) {
-	c := startCrowd(ctx, v.monitor.endpoint, v.revision, v.size, eachWait)
+func (v venue) gather(ctx context.Context) (*crowd, error) {
+	c := startCrowd(ctx, v.monitor.endpoint, v.revision, v.size)
 	err := poll(ctx, scrapeInterval, func() (bool, error) {
 		select {
 		case <-c.done:
