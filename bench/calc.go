@@ -13,7 +13,8 @@ const (
 	emptyTool  = "empty"
 )
 
-// benchCalc times single tool calls on stdio, one after another.
+// benchCalc times single tool calls on stdio, one after another. An empty tool
+// costs much more when it is typed than when it is raw, so both are baselines.
 func benchCalc(ctx context.Context, l lab) ([]row, error) {
 	path, err := l.buildMinimal(ctx)
 	if err != nil {
@@ -28,30 +29,44 @@ func benchCalc(ctx context.Context, l lab) ([]row, error) {
 		return nil, err
 	}
 	defer toolq.close()
-	minimal, err := startStdio(exec.CommandContext(ctx, path))
-	if err != nil {
-		return nil, err
-	}
-	defer minimal.close()
 
-	calculate := func(n int) (float64, error) {
-		const metres = 1.8
-		kilograms := float64(50 + n%70)
-		took, result, err := timeCall(toolq, calculator, fmt.Sprintf(`{"weight_kg":%g,"height_cm":%g}`, kilograms, 100*metres))
-		if want := math.Round(10*kilograms/(metres*metres)) / 10; err == nil && result != want {
-			err = fmt.Errorf("%s gave %g for %g kg and %g m, not %g", calculator, result, kilograms, metres, want)
+	trials := []trial{burst(func(n int) (float64, error) { return timeCalculator(toolq, n) })}
+	kinds := []string{"raw", "typed"}
+	for _, kind := range kinds {
+		minimal, err := startStdio(exec.CommandContext(ctx, path, kind))
+		if err != nil {
+			return nil, err
 		}
-		return took, err
+		defer minimal.close()
+		trials = append(trials, burst(func(int) (float64, error) {
+			took, _, err := timeCall(minimal, emptyTool, "{}")
+			return took, err
+		}))
 	}
-	idle := func(int) (float64, error) {
-		took, _, err := timeCall(minimal, emptyTool, "{}")
-		return took, err
-	}
-	took, err := interleave(l.count(41, 11), burst(calculate), burst(idle))
+	took, err := interleave(l.count(41, 11), trials...)
 	if err != nil {
 		return nil, err
 	}
-	return []row{{what: calculator + " on stdio", figure: took[0], baseline: took[1], unit: microseconds, target: atMost(1.5)}}, nil
+	var rows []row
+	for i, kind := range kinds {
+		rows = append(rows, row{
+			what:   fmt.Sprintf("%s, beside an empty %s tool", calculator, kind),
+			figure: took[0], baseline: took[1+i], unit: microseconds, target: atMost(1.5),
+		})
+	}
+	return rows, nil
+}
+
+// timeCalculator times the nth call of the calculator, and checks its result.
+func timeCalculator(toolq *stdioServer, n int) (float64, error) {
+	const metres = 1.8
+
+	kilograms := float64(50 + n%70)
+	took, result, err := timeCall(toolq, calculator, fmt.Sprintf(`{"weight_kg":%g,"height_cm":%g}`, kilograms, 100*metres))
+	if want := math.Round(10*kilograms/(metres*metres)) / 10; err == nil && result != want {
+		err = fmt.Errorf("%s gave %g for %g kg and %g m, not %g", calculator, result, kilograms, metres, want)
+	}
+	return took, err
 }
 
 // burst makes one trial of many calls. Were the servers to take turns call by
