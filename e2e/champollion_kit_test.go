@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"strings"
@@ -93,9 +94,7 @@ func (s *study) plainCall(stage string, more args) (tool string, a args) {
 			"dataset": "DEMO", "models_path": "neurospin/Champollion_V1", "datasets_root": s.data, "masks": "canonical_25",
 		},
 	}[stage]
-	for name, value := range more {
-		a[name] = value
-	}
+	maps.Copy(a, more)
 	if tool = map[string]string{"purge": "purge_subject", "prune": "prune_failed_subjects"}[stage]; tool == "" {
 		tool = "start_" + stage
 	}

@@ -15,12 +15,12 @@ import (
 func requireRecord(t *testing.T, record testkit.Object) {
 	t.Helper()
 	progress, _ := record["progress"].(map[string]any)
-	for _, key := range strings.Fields("job_id stage status output_dir log_path started_at ended_at returncode error pid args outcome skipped_subjects") {
+	for key := range strings.FieldsSeq("job_id stage status output_dir log_path started_at ended_at returncode error pid args outcome skipped_subjects") {
 		if _, present := record[key]; !present {
 			t.Errorf("%s is missing from %s", key, record)
 		}
 	}
-	for _, key := range strings.Fields("fold_current fold_total percent current_stage stages_done stages_total current_child_job_id") {
+	for key := range strings.FieldsSeq("fold_current fold_total percent current_stage stages_done stages_total current_child_job_id") {
 		if _, present := progress[key]; !present {
 			t.Errorf("progress.%s is missing from %s", key, record)
 		}
@@ -248,7 +248,8 @@ func TestChampollionExplainsHowAStageEnded(t *testing.T) {
 		Expect(t, "status", "succeeded", "outcome", "partial", "returncode", 3, "skipped_subjects", []string{"sub-01", "sub-02", "sub-07"})
 
 	s.does("cortical_tiles", `echo "900 skipped subject(s): $(seq -f 'sub-%07g' -s ', ' 900); causes: x"; exit 3`)
-	if many := s.run(c, "cortical_tiles", nil); many.Expect(t, "skipped_subjects_total", 900) != nil && many.Bytes >= 10<<10 {
+	many := s.run(c, "cortical_tiles", nil)
+	if many.Expect(t, "skipped_subjects_total", 900); many.Bytes >= 10<<10 {
 		t.Errorf("the reply takes %d bytes", many.Bytes)
 	}
 }

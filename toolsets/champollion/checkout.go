@@ -109,5 +109,5 @@ func (c checkout) version() string {
 func (c checkout) predatesTools() bool {
 	var major, minor, patch int
 	_, err := fmt.Sscanf(c.version(), "%d.%d.%d", &major, &minor, &patch)
-	return err == nil && slices.Compare([]int{major, minor, patch}, []int{0, 2, 12}) <= 0 && !isDir(c.path("src", "champollion_pipeline"))
+	return err == nil && slices.Compare([]int{major, minor, patch}, []int{0, 2, 12}) <= 0 && !isFile(c.path("src", "champollion_pipeline", "run_cortical_tiles.py"))
 }

@@ -159,8 +159,8 @@ func (p *preflight) checkFit(c checkout, stages []stage, helps []string) error {
 	}
 	if len(unread) > 0 {
 		p.warnf("The command lines of %s were not checked, since --help gave no usage. Its last line: %q", strings.Join(unread, ", "), job.Clip(said, 200))
-		if len(misfits) == 0 && c.predatesTools() {
-			misfits = []string{"up to 0.2.12 the scripts have no --log, and embeddings and combine take other arguments"}
+		if c.predatesTools() {
+			misfits = append(misfits, "up to 0.2.12 the scripts have no --log, and embeddings and combine take other arguments")
 		}
 	}
 	if len(misfits) == 0 {

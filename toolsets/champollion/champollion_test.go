@@ -1,0 +1,82 @@
+package champollion
+
+import (
+	"errors"
+	"os"
+	"path/filepath"
+	"reflect"
+	"slices"
+	"testing"
+)
+
+func tree(t *testing.T, files ...string) string {
+	t.Helper()
+	dir := filepath.Join(t.TempDir(), "[a] *")
+	for _, file := range files {
+		path := filepath.Join(dir, file)
+		if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o700), os.WriteFile(path, nil, 0o600)); err != nil {
+			t.Fatal(err)
+		}
+	}
+	return dir
+}
+
+func TestNeedFile(t *testing.T) {
+	dir := tree(t, "store/t1mri/wk40/folds/R1.arg", "subjects/.hidden/L1.arg", "subjects/folder.nii/note")
+	if err := errors.Join(os.Symlink("../store", dir+"/subjects/sub-01"), os.Symlink(".", dir+"/subjects/loop")); err != nil {
+		t.Fatal(err)
+	}
+	for pattern, want := range map[string]bool{
+		"*/t1mri/*/folds/R*.arg": true, "*/**/R*.arg": true, "*/t1mri/wk4?/folds/R*.arg": true,
+		"*/t1mri/wk41/folds/R*.arg": false, "**/L*.arg": false, "*.nii": false, "*/t1mri/[/R*.arg": false,
+	} {
+		if err := needFile(dir+"/subjects", "", pattern); (err == nil) != want {
+			t.Errorf("%s: got %v, want found=%v", pattern, err, want)
+		}
+	}
+}
+
+func TestActivateKeepsWhatTheCallerChose(t *testing.T) {
+	c := checkout(tree(t, ".pixi/envs/default/share/file"))
+	env := map[string]string{"PATH": "/bin", "BRAINVISA": "/nowhere", "BRAINVISA_SHARE": "/mine", "REQUESTS_CA_BUNDLE": "/ca.pem"}
+	want := map[string]string{"PATH": "/bin", "BRAINVISA": "/nowhere", "BRAINVISA_SHARE": "/mine", "REQUESTS_CA_BUNDLE": "/ca.pem", "CONDA_PREFIX": c.pixi()}
+	if c.activate(env); !reflect.DeepEqual(env, want) {
+		t.Errorf("got %v, want %v", env, want)
+	}
+	env = map[string]string{"CONDA_PREFIX": "/mine"}
+	if checkout(t.TempDir()).activate(env); env["CONDA_PREFIX"] != "/mine" || (env["SSL_CERT_FILE"] == systemCerts) != isFile(systemCerts) {
+		t.Errorf("without a pixi environment, got %v", env)
+	}
+}
+
+func TestUsageIsComparedWithTheManifest(t *testing.T) {
+	tools := Toolset(nil).Tools
+	combine := stage{Tool: tools[slices.Index(sixStages, "combine")]}.commandLine()
+	for usage, want := range map[string][2][]string{
+		"[--log [PATH]] [--profile-mode {cpu,light}]\n    --output_path OUT [--regions R [R ...]]\n    source": {},
+		"[--log [PATH]] --output_path OUT source":                                                              {nil, {"--regions"}},
+		"--subpath SUB --output_path OUT [--regions R [R ...]]":                                                {{"takes 0 positional arguments, not 1", "requires --subpath", "has no --log"}},
+	} {
+		taken, ok := parseUsage("a warning\nusage: combine [-h] " + usage + "\n\nCopies files. See --log.\n")
+		if faults, unknown := compare(combine, taken); !ok || !slices.Equal(faults, want[0]) || !slices.Equal(unknown, want[1]) {
+			t.Errorf("%q: got %q and %q, want %q", usage, faults, unknown, want)
+		}
+	}
+	if _, ok := parseUsage("ModuleNotFoundError: No module named 'joblib'"); ok {
+		t.Error("a traceback was taken for a usage")
+	}
+}
+
+func TestEveryDiagnosisAndFilingFindsItsStage(t *testing.T) {
+	for name := range diagnoses() {
+		if _, known := filings[name]; !known && name != "any" {
+			t.Errorf("diagnoses.yaml has a list for %s, which is no stage", name)
+		}
+	}
+	for _, tool := range declared().Tools {
+		f := filings[stageName(tool.Name)]
+		if tool.Input.Properties[f.output] == nil && tool.Input.Properties[f.otherwise] == nil {
+			t.Errorf("%s is filed under none of its arguments", tool.Name)
+		}
+	}
+}
