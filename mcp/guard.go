@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"net/url"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -21,6 +22,8 @@ type guard struct {
 	hosts    []string
 }
 
+var hostPattern = regexp.MustCompile(`^[^/*\s]+(:\*)?/?$`)
+
 // Validate refuses settings that cannot work, or are unsafe, at an address.
 func (cfg HTTPConfig) Validate(addr net.Addr) error {
 	if cfg.Authenticate == nil && !isLoopback(addr) {
@@ -29,6 +32,17 @@ func (cfg HTTPConfig) Validate(addr net.Addr) error {
 	}
 	if p := cfg.Path; p != "" && (p != path.Clean("/"+p) || strings.ContainsAny(p, "{}?#% \t") || slices.Contains([]string{"/", "/healthz", "/readyz", "/metrics"}, p)) {
 		return job.Errorf(job.CodeInvalid, "%q cannot be the gateway's path; use one such as %s", p, DefaultPath)
+	}
+	// An entry of the wrong form would match nothing, and its owner would wonder why.
+	for _, host := range cfg.AllowedHosts {
+		if !hostPattern.MatchString(host) {
+			return job.Errorf(job.CodeInvalid, "%q is not a host to allow; write it as NAME, NAME:PORT or NAME:*", host)
+		}
+	}
+	for _, origin := range cfg.AllowedOrigins {
+		if _, host, _ := strings.Cut(origin, "://"); !hostPattern.MatchString(host) && origin != "null" {
+			return job.Errorf(job.CodeInvalid, "%q is not an origin to allow; write it as https://NAME, with any :PORT or :*", origin)
+		}
 	}
 	return nil
 }

@@ -5,6 +5,7 @@ import (
 	"crypto/tls"
 	"errors"
 	"net"
+	"path/filepath"
 	"strconv"
 	"strings"
 	"syscall"
@@ -86,6 +87,10 @@ func (s *Site) bind(ctx context.Context, cfg Gateway) (_ *boundGateway, err erro
 			return nil, job.Errorf(job.CodeInvalid, "loading the TLS certificate and key: %v", err).WithHint("Give both --tls-cert and --tls-key, as PEM files.")
 		}
 		g.http.TLS = &tls.Config{Certificates: []tls.Certificate{certificate}, MinVersion: tls.VersionTLS12}
+		// A flag may have named the key, and the catalog closes to tools only what the settings name.
+		if s.Config.HTTP.TLSKey, err = filepath.Abs(cfg.TLSKey); err != nil {
+			return nil, err
+		}
 	}
 	address := net.JoinHostPort(cfg.Host, strconv.Itoa(cfg.Port))
 	if g.listener, err = new(net.ListenConfig).Listen(ctx, "tcp", address); errors.Is(err, syscall.EADDRINUSE) {
@@ -137,15 +142,15 @@ func (g *boundGateway) close() { _ = g.listener.Close() } // serving closes it t
 func (s *Site) ServeAttached(ctx context.Context, cfg Gateway) error {
 	link := s.Link("toolq gateway")
 	defer link.Close()
-	catalog := s.Catalog(link.Source)
-	if err := checkToolsets(catalog, cfg.Toolsets); err != nil {
-		return err
-	}
 	g, err := s.bind(ctx, cfg)
 	if err != nil {
 		return err
 	}
 	defer g.close()
+	catalog := s.Catalog(link.Source)
+	if err := checkToolsets(catalog, cfg.Toolsets); err != nil {
+		return err
+	}
 	g.announce()
 	return g.serve(ctx, catalog, link.Source)
 }
