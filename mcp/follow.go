@@ -51,7 +51,9 @@ func (c *call) follow(ctx context.Context, client *producers.Client, r toolsets.
 		case c.peer.stateless():
 			return askByReply(r.Job, *q), nil
 		default:
+			stop := n.start(ctx) // or the client may time out under a user who is thinking
 			r.Job, mayAsk, err = elicit(ctx, client, c.peer, r.Job, nil)
+			stop()
 		}
 		if err != nil {
 			return nil, err
@@ -72,15 +74,13 @@ func (c *call) wait(ctx context.Context, client *producers.Client, j job.Job, de
 
 	waitCtx, stop := context.WithDeadline(ctx, deadline)
 	ended := make(chan struct{})
-	var helpers sync.WaitGroup
+	var relaying sync.WaitGroup
 	n.see(j)
-	if n.token != nil {
-		helpers.Go(func() { n.run(ctx, waitCtx.Done()) })
-	}
+	stopProgress := n.start(ctx)
 	logCtx, stopLog := context.WithCancel(ctx)
 	defer stopLog()
 	if c.peer.wantsLog {
-		helpers.Go(func() { n.relayLog(logCtx, client, j.ID, ended) })
+		relaying.Go(func() { n.relayLog(logCtx, client, j.ID, ended) })
 	}
 	// The call that starts a job says at once if nothing can run it. wait_job
 	// waits on, since its caller may just have started a worker.
@@ -100,9 +100,10 @@ func (c *call) wait(ctx context.Context, client *producers.Client, j job.Job, de
 		err = nil
 	}
 	stop()
+	stopProgress()
 	close(ended)
 	defer time.AfterFunc(time.Second, stopLog).Stop() // the last lines must not hold up the result
-	helpers.Wait()
+	relaying.Wait()
 	if seen.ID == "" {
 		seen = j
 	}
@@ -135,6 +136,19 @@ func (n *notifier) latest() job.Job {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	return n.job
+}
+
+// start sends progress, if the client wants any, until stop returns.
+func (n *notifier) start(ctx context.Context) (stop func()) {
+	done := make(chan struct{})
+	var running sync.WaitGroup
+	if n.token != nil {
+		running.Go(func() { n.run(ctx, done) })
+	}
+	return func() {
+		close(done)
+		running.Wait()
+	}
 }
 
 // run sends the job's progress whenever it has changed, until done is closed.

@@ -1,6 +1,7 @@
 package mcp
 
 import (
+	"cmp"
 	"context"
 	"runtime"
 	"runtime/debug"
@@ -34,12 +35,15 @@ type protocolInfo struct {
 	Security          any          `json:"transport_security"`
 	Caller            string       `json:"caller,omitempty"`
 	OpenCV            string       `json:"opencv_version"`
+	OpenCVModule      string       `json:"opencv_module,omitempty"`
 	ONNXRuntime       string       `json:"onnxruntime_version"`
 	Workers           []job.Worker `json:"workers"`
 	WorkersError      string       `json:"workers_error,omitempty"`
 }
 
 func (d *desk) protocolInfo(ctx context.Context, req *sdk.CallToolRequest) (*sdk.CallToolResult, error) {
+	const unloaded = "unavailable: no running worker has loaded it"
+
 	p := d.peer(req.Session, req.Params.Meta)
 	info := protocolInfo{
 		Negotiated: p.revision, Supported: sdk.SupportedProtocolVersions(), TransportRevision: slices.Max(sdk.SupportedProtocolVersions()),
@@ -54,17 +58,19 @@ func (d *desk) protocolInfo(ctx context.Context, req *sdk.CallToolRequest) (*sdk
 	if info.Workers, err = withClient(ctx, d, func(c *producers.Client) ([]job.Worker, error) { return c.Workers(ctx) }); err != nil {
 		info.WorkersError = err.Error()
 	}
-	info.OpenCV, info.ONNXRuntime = library(info.Workers, "opencv"), library(info.Workers, "onnxruntime")
+	info.OpenCV, info.OpenCVModule = cmp.Or(library(info.Workers, "opencv"), unloaded), library(info.Workers, "gocv")
+	info.ONNXRuntime = cmp.Or(library(info.Workers, "onnxruntime"), unloaded)
 	return reply(info)
 }
 
+// library returns the version of a library that some worker has loaded, or "".
 func library(workers []job.Worker, name string) string {
 	for _, w := range workers {
 		if version := w.Libraries[name]; version != "" {
 			return version
 		}
 	}
-	return "unavailable: no running worker has loaded it"
+	return ""
 }
 
 func sdkVersion() string {
