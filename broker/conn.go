@@ -73,6 +73,7 @@ func Connect(ctx context.Context, cfg Config) (*Conn, error) {
 		nats.IgnoreAuthErrorAbort(),
 		// Nothing is queued for later: a write goes out now or fails now.
 		nats.ReconnectBufSize(-1),
+		nats.SyncQueueLen(1024), // the default would cost each roll call half a megabyte
 		nats.DisconnectErrHandler(func(*nats.Conn, error) { c.renewLink() }),
 		nats.ErrorHandler(func(_ *nats.Conn, _ *nats.Subscription, err error) {
 			if !errors.Is(err, nats.ErrSlowConsumer) { // every subscriber copes with missed news

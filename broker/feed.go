@@ -117,7 +117,7 @@ func (f Feed) Follow(ctx context.Context, from Position, out chan<- Entry) {
 }
 
 func (f Feed) follow(ctx, link context.Context, at *Position, out chan<- Entry) error {
-	const readAhead = 4 << 20
+	const readAhead = 2 << 20
 
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
@@ -131,7 +131,7 @@ func (f Feed) follow(ctx, link context.Context, at *Position, out chan<- Entry) 
 	if err != nil {
 		return err
 	}
-	messages, err := consumer.Messages(jetstream.PullMaxBytes(readAhead))
+	messages, err := consumer.Messages(jetstream.PullMaxMessagesWithBytesLimit(1024, readAhead))
 	if err != nil {
 		return err
 	}

@@ -7,6 +7,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/micro"
 
 	"toolq/job"
@@ -30,6 +31,8 @@ const (
 type answer[T any] struct {
 	Result T          `json:"result"`
 	Error  *job.Error `json:"error,omitempty"`
+	// Again says that the store is stopping, and that another must be asked.
+	Again bool `json:"again,omitempty"`
 }
 
 // List asks a store for a page of jobs.
@@ -58,12 +61,16 @@ func ask[T any](ctx context.Context, c *Conn, endpoint string, query any) (T, er
 	if err != nil {
 		return reply.Result, err
 	}
-	err = c.persistFor(ctx, queryTimeout, func(ctx context.Context) error {
+	err = c.persist(ctx, func(ctx context.Context) error {
 		msg, err := c.nc.RequestWithContext(ctx, storeGroup+"."+endpoint, data)
 		if err != nil {
 			return fmt.Errorf("asking the store: %w", err)
 		}
-		return json.Unmarshal(msg.Data, &reply)
+		reply = answer[T]{}
+		if err := json.Unmarshal(msg.Data, &reply); err != nil || !reply.Again {
+			return err
+		}
+		return fmt.Errorf("the store is stopping: %w", nats.ErrNoResponders)
 	})
 	if err == nil && reply.Error != nil {
 		err = reply.Error
@@ -137,10 +144,7 @@ func endpoint[Q, T any](stopping context.Context, s *queryServer, fn func(contex
 			if err == nil {
 				reply.Result, err = fn(ctx, query)
 			}
-			if stopping.Err() != nil {
-				return // the caller will ask another store, or this one after its restart
-			}
-			reply.Error = job.AsError(err)
+			reply.Error, reply.Again = job.AsError(err), stopping.Err() != nil
 			if data, err := job.Marshal(reply); err == nil {
 				_ = req.Respond(data) // the caller asks again
 			}

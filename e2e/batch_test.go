@@ -78,6 +78,20 @@ func TestABatchChecksAllRowsAndRetriesOnlyTheFailed(t *testing.T) {
 	}
 }
 
+func TestABatchWaitsOutASlipInItsToolsManifest(t *testing.T) {
+	t.Parallel()
+	s := testkit.New(t, lab)
+	s.Write("rows.csv", "name\na\nb\n")
+	id := s.OK("batch", "gate", "rows.csv", "--max-parallel", "1")
+	s.AwaitLines("a.starts", 1)
+	s.Manifest("manifest1.yaml", lab+"slip")
+	s.Write("a", "")
+	s.Write("b", "")
+	testkit.Eventually(t, "the log says why it waits", func() bool { return strings.Contains(s.OK("logs", id), "row-2 is waiting") })
+	s.Manifest("manifest1.yaml", lab)
+	s.JSON("wait", id).Expect(t, "status", "succeeded")
+}
+
 func TestCancellingABatchStopsItsRows(t *testing.T) {
 	t.Parallel()
 	s := testkit.New(t, lab).Configure("worker: {pools: {subprocess: 1, workflow: 1}}")

@@ -235,6 +235,11 @@ func TestALostOrDamagedStoreIsBuiltAgain(t *testing.T) {
 	for _, damage := range []func(){
 		func() { os.Remove(s.Home + "/store.db") },
 		func() { s.Write(s.Home+"/store.db", strings.Repeat("rubbish ", 4096)) },
+		func() { s.Write(s.Home+"/store.db", s.Read(s.Home + "/store.db")[:3*4096]) },
+		// Damage that shows only once the job is read.
+		func() {
+			s.Write(s.Home+"/store.db", strings.ReplaceAll(s.Read(s.Home+"/store.db"), `"status":"`, `"status"!"`))
+		},
 	} {
 		s.OK("stop")
 		damage()

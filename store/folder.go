@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"sync"
 	"time"
@@ -16,13 +17,13 @@ import (
 const (
 	batchLinger  = 250 * time.Millisecond
 	batchEntries = 5000
-	batchBytes   = 4 << 20
+	batchBytes   = 2 << 20
 )
 
 // A folder applies a feed to the file. Its position is stored in the same
 // transaction as the entries, so that a crash loses and repeats nothing.
 type folder struct {
-	db    *bolt.DB
+	db    *file
 	key   []byte
 	feed  broker.Feed
 	apply func(*bolt.Tx, []broker.Entry) error
@@ -36,7 +37,7 @@ type folder struct {
 	moved chan struct{}
 }
 
-func newFolder(db *bolt.DB, name string, feed broker.Feed, apply func(*bolt.Tx, []broker.Entry) error) *folder {
+func newFolder(db *file, name string, feed broker.Feed, apply func(*bolt.Tx, []broker.Entry) error) *folder {
 	return &folder{db: db, key: []byte("position-" + name), feed: feed, apply: apply, hurry: make(chan struct{}, 1), moved: make(chan struct{})}
 }
 
@@ -113,6 +114,17 @@ func (f *folder) moveTo(seq uint64) {
 // view reads the file once it holds all that the feed held when view was
 // called. Whoever has seen a state therefore never reads an earlier one.
 func (f *folder) view(ctx context.Context, read func(*bolt.Tx) error) error {
+	if err := f.catchUp(ctx); err != nil {
+		return err
+	}
+	err := f.db.View(read)
+	if errors.Is(err, errDamaged) {
+		<-ctx.Done() // the store is about to stop; the query is then asked of the next one
+	}
+	return err
+}
+
+func (f *folder) catchUp(ctx context.Context) error {
 	const recheck = 100 * time.Millisecond
 
 	end, err := f.feed.End(ctx)
@@ -127,7 +139,7 @@ func (f *folder) view(ctx context.Context, read func(*bolt.Tx) error) error {
 		}
 		f.mu.Unlock()
 		if folded >= end {
-			return f.db.View(read)
+			return nil
 		}
 		select {
 		case f.hurry <- struct{}{}:
@@ -137,10 +149,8 @@ func (f *folder) view(ctx context.Context, read func(*bolt.Tx) error) error {
 		case <-moved:
 		case <-time.After(recheck):
 			// The entries up to the end may have been purged, and never come.
-			if more, err := f.feed.HasAfter(ctx, folded); err != nil {
+			if more, err := f.feed.HasAfter(ctx, folded); err != nil || !more {
 				return err
-			} else if !more {
-				return f.db.View(read)
 			}
 		case <-ctx.Done():
 			return fmt.Errorf("the store is still catching up: %w", ctx.Err())

@@ -64,7 +64,7 @@ func (t *table) saveCounts() error { return putJSON(t.meta, keyCounts, t.counts)
 func (t *table) get(cursor []byte) (job.Job, error) {
 	record, err := job.Decode(t.jobs.Get(cursor))
 	if err != nil {
-		return job.Job{}, fmt.Errorf("reading %s from the store: %w", cursor, err)
+		return job.Job{}, fmt.Errorf("reading %s from the store: %w", cursor, damaged(err))
 	}
 	return record.Job, nil
 }

@@ -28,7 +28,7 @@ type Journal struct {
 	// Worker is the id of the worker that writes, or wrote, the journal.
 	Worker string
 
-	db   *bolt.DB
+	db   *file
 	path string
 }
 
@@ -100,11 +100,6 @@ func (j *Journal) Delete(e JournalEntry) error {
 
 // Entries returns all entries.
 func (j *Journal) Entries() (entries []JournalEntry, err error) {
-	defer func() {
-		if r := recover(); r != nil {
-			entries, err = nil, fmt.Errorf("%s: %w: %v", j.path, errDamaged, r)
-		}
-	}()
 	err = j.db.View(func(tx *bolt.Tx) error {
 		return tx.Bucket(bucketRuns).ForEach(func(_, value []byte) error {
 			entries = append(entries, JournalEntry{})

@@ -136,7 +136,7 @@ func (r logReader) owns(key []byte) bool { return bytes.HasPrefix(key, logPrefix
 
 func unpack(value []byte) ([]string, error) {
 	text, err := snappy.Decode(nil, value)
-	return strings.Split(strings.TrimSuffix(string(text), "\n"), "\n"), err
+	return strings.Split(strings.TrimSuffix(string(text), "\n"), "\n"), damaged(err)
 }
 
 func gap(from, until int64) job.LogLine {

@@ -135,7 +135,7 @@ func (w logWriter) append(id string, head *logHead, missed int64, text []byte) e
 		oldest, value := c.Seek(logKey(id, head.EndFrom))
 		size, err := snappy.DecodedLen(value)
 		if err != nil {
-			return err
+			return damaged(err)
 		}
 		oldest = bytes.Clone(oldest)
 		next, _ := c.Next()

@@ -11,21 +11,15 @@ package store
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
-	"fmt"
 	"log/slog"
 	"os"
-	"path/filepath"
-	"strconv"
 	"time"
 
 	bolt "go.etcd.io/bbolt"
-	bolterrors "go.etcd.io/bbolt/errors"
 	"golang.org/x/sync/errgroup"
 
 	"toolq/broker"
-	"toolq/job"
 )
 
 // Defaults of [Config].
@@ -33,12 +27,6 @@ const (
 	DefaultRetention   = 30 * 24 * time.Hour
 	DefaultMaxLogBytes = 32 << 20
 )
-
-// fileVersion is the format of the bbolt files.
-const fileVersion = 1
-
-// ErrBusy means that another process has the file open.
-var ErrBusy = errors.New("the file is in use by another process")
 
 var (
 	bucketMeta     = []byte("meta")      // the format, the feeds' positions and the counts
@@ -64,7 +52,7 @@ type Config struct {
 // Store is the history of jobs and their logs.
 type Store struct {
 	cfg           Config
-	db            *bolt.DB
+	db            *file
 	conn          *broker.Conn
 	records, logs *folder
 }
@@ -79,7 +67,7 @@ func Open(conn *broker.Conn, cfg Config) (*Store, error) {
 	db, err := openFile(cfg.Path, bolt.Options{}, buckets...)
 	if errors.Is(err, errDamaged) {
 		cfg.Logger.Warn("building the store again from the streams", "error", err)
-		if err = os.Rename(cfg.Path, cfg.Path+".damaged"); err == nil {
+		if err = setAside(cfg.Path); err == nil {
 			db, err = openFile(cfg.Path, bolt.Options{}, buckets...)
 		}
 	}
@@ -92,74 +80,27 @@ func Open(conn *broker.Conn, cfg Config) (*Store, error) {
 	return s, nil
 }
 
-// Run keeps the store current, answers queries and tidies up until ctx ends.
+// Run keeps the store current, answers queries and tidies up until ctx ends or
+// the file fails. The store can then be closed and opened again.
 func (s *Store) Run(ctx context.Context) error {
 	g, ctx := errgroup.WithContext(ctx)
 	g.Go(func() error { return s.records.run(ctx) })
 	g.Go(func() error { return s.logs.run(ctx) })
 	g.Go(func() error { return s.conn.ServeQueries(ctx, s) })
-	g.Go(func() error { s.sweep(ctx); return nil })
+	for _, chore := range []func(context.Context) error{s.expireQuestions, s.cancelOrphans, s.purgeOld} {
+		g.Go(func() error { return s.sweep(ctx, chore) })
+	}
+	g.Go(func() error { return s.db.awaitDamage(ctx) })
 	return g.Wait()
 }
 
-// Close closes the file. Run must have returned.
-func (s *Store) Close() error { return s.db.Close() }
-
-var errDamaged = errors.New("the file is damaged")
-
-// openFile opens a bbolt file, checks its format and creates its buckets.
-func openFile(path string, options bolt.Options, buckets ...[]byte) (db *bolt.DB, err error) {
-	defer func() {
-		if r := recover(); r != nil { // how bbolt reports a page that makes no sense
-			err = fmt.Errorf("%w: %v", errDamaged, r)
-		}
-		if err != nil {
-			if db != nil {
-				_ = db.Close() // the first error says more
-			}
-			db, err = nil, fmt.Errorf("opening %s: %w", path, err)
-		}
-	}()
-	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
-		return nil, err
+// Close closes the file, and sets it aside if it has turned out to be damaged.
+// Run must have returned.
+func (s *Store) Close() error {
+	if s.db.damage.Err() != nil {
+		return errors.Join(setAside(s.cfg.Path), s.db.Close())
 	}
-	options.Timeout, options.FreelistType = time.Millisecond, bolt.FreelistMapType
-	db, err = bolt.Open(path, 0o600, &options)
-	_, isSystemError := errors.AsType[*os.PathError](err)
-	switch {
-	case errors.Is(err, bolterrors.ErrTimeout):
-		return nil, ErrBusy
-	case isSystemError:
-		return nil, err
-	case err != nil:
-		return nil, fmt.Errorf("%w: %w", errDamaged, err)
-	}
-	return db, db.Update(func(tx *bolt.Tx) error {
-		for _, name := range append(buckets, bucketMeta) {
-			if _, err := tx.CreateBucketIfNotExists(name); err != nil {
-				return err
-			}
-		}
-		meta := tx.Bucket(bucketMeta)
-		if version, _ := strconv.Atoi(string(meta.Get(keyVersion))); version > fileVersion {
-			return fmt.Errorf("format %d: %w", version, job.ErrNewerFormat)
-		}
-		return meta.Put(keyVersion, []byte(strconv.Itoa(fileVersion)))
-	})
+	return s.db.Close()
 }
 
-// getJSON leaves into as it is if the key is missing.
-func getJSON(b *bolt.Bucket, key []byte, into any) error {
-	if data := b.Get(key); data != nil {
-		return json.Unmarshal(data, into)
-	}
-	return nil
-}
-
-func putJSON(b *bolt.Bucket, key []byte, value any) error {
-	data, err := job.Marshal(value)
-	if err != nil {
-		return err
-	}
-	return b.Put(key, data)
-}
+func setAside(path string) error { return os.Rename(path, path+".damaged") }

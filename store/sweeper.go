@@ -2,7 +2,6 @@ package store
 
 import (
 	"context"
-	"errors"
 	"strings"
 	"time"
 
@@ -16,18 +15,17 @@ const (
 	sweepBatch    = 200
 )
 
-// sweep does what no worker is there to do. The index only suggests jobs: each
-// change is decided from the job's last record, and fenced, so that several
-// stores can sweep at once.
-func (s *Store) sweep(ctx context.Context) {
+// sweep repeats a chore that no worker is there to do. The index only suggests
+// jobs: each change is decided from the job's last record, and fenced, so that
+// several stores can sweep at once.
+func (s *Store) sweep(ctx context.Context, chore func(context.Context) error) error {
 	for {
 		select {
 		case <-ctx.Done():
-			return
+			return nil
 		case <-time.After(sweepInterval):
 		}
-		err := errors.Join(s.expireQuestions(ctx), s.cancelOrphans(ctx), s.purgeOld(ctx))
-		if err != nil && ctx.Err() == nil {
+		if err := chore(ctx); err != nil && ctx.Err() == nil {
 			s.cfg.Logger.Warn("sweeping", "error", err)
 		}
 	}

@@ -88,7 +88,19 @@ func (f *family) find(ctx context.Context, step string) (child job.Job, failed s
 
 // submit starts a step, by this worker's own knowledge of its tool.
 func (f *family) submit(ctx context.Context, step, toolName, retryOf string, args toolsets.Args) (job.Job, error) {
-	tool, err := f.catalog.Lookup(toolName)
+	// A slip in editing a manifest must hold the parent up, not fail it.
+	var told bool
+	tool, err := insist(ctx, func() (*toolsets.Tool, error) {
+		tool, err := f.catalog.Lookup(toolName)
+		if err == nil {
+			return tool, nil
+		}
+		if !told {
+			told = true
+			f.task.Logf("%s is waiting, since %v. %s", step, err, job.AsError(err).Hint)
+		}
+		return nil, job.Errorf(job.CodeUnavailable, "%v", err)
+	})
 	if err != nil {
 		return job.Job{}, err
 	}

@@ -34,7 +34,7 @@ func (a *app) follow(ctx context.Context, client *producers.Client, reply toolse
 		fmt.Fprintln(a.stderr, a.getCatalog().Report(reply.Job).WithoutWorker().Hint)
 	}
 	for !reply.Job.Status.Final() {
-		bar := startBar(a.stderr, reply.Job)
+		bar := startBar(a.stderr, reply.Job, client.Connected)
 		j, err := client.Watch(waitCtx, id, func(j job.Job) bool {
 			bar.set(j)
 			return j.Asking() == nil || j.CancelRequested
@@ -163,7 +163,7 @@ type bar struct {
 	job job.Job
 }
 
-func startBar(out io.Writer, j job.Job) *bar {
+func startBar(out io.Writer, j job.Job, connected func() bool) *bar {
 	const frame, clearLine = 100 * time.Millisecond, "\r\x1b[K"
 
 	b := &bar{job: j, done: make(chan struct{})}
@@ -185,6 +185,9 @@ func startBar(out io.Writer, j job.Job) *bar {
 			b.mu.Lock()
 			line := []rune(barLine(b.job, time.Now()))
 			b.mu.Unlock()
+			if !connected() {
+				line = []rune("waiting for toolq to run again; `toolq jobs` starts it")
+			}
 			fmt.Fprint(out, clearLine, string(line[:min(len(line), columns-1)]))
 		}
 	})

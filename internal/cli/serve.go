@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"os"
+	"runtime/debug"
 	"slices"
 	"strconv"
 	"strings"
@@ -32,6 +33,7 @@ func (a *app) mcp() *cobra.Command {
 		if overHTTP {
 			return a.site.ServeAttached(ctx, *settings)
 		}
+		setGCPercent(400) // its heap is tiny, and a client is waiting for it to start
 		a.json = false // not even an error may reach stdout
 		out, err := takeStdout()
 		if err != nil {
@@ -44,6 +46,13 @@ func (a *app) mcp() *cobra.Command {
 		return server.ServeStdio(ctx, daemon.LocalOrigin(), a.stdin, out)
 	})
 	return cmd
+}
+
+// setGCPercent tunes the collector, unless the user has.
+func setGCPercent(percent int) {
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(percent)
+	}
 }
 
 // takeStdout returns the real standard output, and sends whatever else is
@@ -171,6 +180,7 @@ func (a *app) gatewayFlags(cmd *cobra.Command) func() *daemon.Gateway {
 	_ = cmd.RegisterFlagCompletionFunc("toolsets", a.completeToolsets) // the flag exists
 
 	return func() *daemon.Gateway {
+		setGCPercent(50) // a gateway's heap is mostly waiting clients, which cost no time to keep
 		g := &daemon.Gateway{HTTP: a.site.Config.HTTP, NoAuth: given.NoAuth, Ready: a.announce(given.NoAuth)}
 		for _, name := range given.Toolsets {
 			if name = strings.TrimSpace(name); name != "" {

@@ -7,6 +7,8 @@ import (
 	"time"
 )
 
+var errIdle = errors.New("nobody needs the daemon")
+
 // keepHouse shows other machines that the daemon lives, prunes profiles, and
 // stops a daemon that a client started once nobody needs it.
 func (p *process) keepHouse(ctx context.Context) error {
@@ -41,7 +43,7 @@ func (p *process) keepHouse(ctx context.Context) error {
 			needed, visits = time.Now(), ever
 		} else if time.Since(needed) >= idleExit {
 			p.Log.Info("nobody has needed the daemon for a while", "idle_exit", idleExit)
-			p.stop(nil)
+			p.stop(errIdle)
 		}
 	}
 	return nil

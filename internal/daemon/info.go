@@ -46,10 +46,10 @@ type State int
 
 // The states.
 const (
-	// Stopped: there is no daemon, and the last one left in good order.
+	// Stopped: there is no daemon, and if there was one, somebody stopped it.
 	Stopped State = iota
-	// Crashed: there is no daemon, but its file is still there.
-	Crashed
+	// Vanished: the daemon has died or left by itself, and its file is still there.
+	Vanished
 	// Busy: a daemon is starting or stopping.
 	Busy
 	// Running: the daemon that Info describes is up.
@@ -69,7 +69,7 @@ func (s *Site) Probe() (Info, State, error) {
 	case locked:
 		return Info{}, Busy, nil
 	case found:
-		return Info{}, Crashed, nil
+		return Info{}, Vanished, nil
 	}
 	return Info{}, Stopped, nil
 }
@@ -105,7 +105,10 @@ var errRunning = errors.New("toolq is already running")
 
 // claim makes this process the daemon of the home, until release is called. A
 // daemon that a person starts takes over from one that a client started.
-func (s *Site) claim(ctx context.Context, auto bool) (release func(), err error) {
+//
+// A daemon that leaves because it is idle keeps its file, so that a call that
+// came in at that very moment brings it back.
+func (s *Site) claim(ctx context.Context, auto bool) (release func(idle bool), err error) {
 	lock := flock.New(s.Home.DaemonLock())
 	for {
 		info, state, err := s.Probe()
@@ -129,10 +132,12 @@ func (s *Site) claim(ctx context.Context, auto bool) (release func(), err error)
 			return nil, ctx.Err()
 		}
 	}
-	_ = os.Remove(s.Home.DaemonFile()) // a crash may have left one
-	return func() {
-		_ = os.Remove(s.Home.DaemonFile())
-		_ = lock.Close()
+	os.Remove(s.Home.DaemonFile())
+	return func(idle bool) {
+		if !idle || os.Chtimes(s.Home.DaemonFile(), time.Time{}, time.Now().Add(-staleInfo)) != nil {
+			os.Remove(s.Home.DaemonFile())
+		}
+		lock.Close()
 	}, nil
 }
 
@@ -151,7 +156,7 @@ func (s *Site) Stop(ctx context.Context, daemon Info, hurry bool) error {
 	}
 	for {
 		now, state, err := s.Probe()
-		if err != nil || state == Stopped || state == Crashed || state == Running && now.PID != daemon.PID {
+		if err != nil || state == Stopped || state == Vanished || state == Running && now.PID != daemon.PID {
 			return err
 		}
 		if !sleep(ctx, pollInterval) {

@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/exec"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -112,10 +113,10 @@ func (l *Link) upgrade(ctx context.Context) error {
 	return l.ensureDaemon(ctx)
 }
 
-// revive restarts a daemon that has crashed under a call in progress. One that
+// revive restarts a daemon that has vanished under a call in progress. One that
 // was stopped on purpose stays stopped until the next call.
 func (l *Link) revive(state State) {
-	if l.starts && state == Crashed && l.users.Load() > 0 && l.reviving.CompareAndSwap(false, true) {
+	if l.starts && state == Vanished && l.users.Load() > 0 && l.reviving.CompareAndSwap(false, true) {
 		defer l.reviving.Store(false)
 		ctx, cancel := context.WithTimeout(context.Background(), startTime)
 		defer cancel()
@@ -173,6 +174,13 @@ func (s *Site) spawn() (exited <-chan error, err error) {
 	self, err := os.Executable()
 	if err != nil {
 		return nil, err
+	}
+	// A pipe or lock that this process inherited must not stay open for the daemon's life.
+	descriptors, _ := os.ReadDir("/dev/fd")
+	for _, entry := range descriptors {
+		if fd, err := strconv.Atoi(entry.Name()); err == nil && fd > syscall.Stderr {
+			syscall.CloseOnExec(fd)
+		}
 	}
 	env := slices.DeleteFunc(os.Environ(), func(entry string) bool { return strings.HasPrefix(entry, subprocess.EnvScratch+"=") })
 	cmd := &exec.Cmd{

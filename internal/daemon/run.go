@@ -44,7 +44,7 @@ type process struct {
 	conns   int
 	client  *producers.Client
 	catalog *toolsets.Catalog
-	// stop ends the process, with a cause unless it is merely time to go.
+	// stop ends the process.
 	stop context.CancelCauseFunc
 	// undo is run backwards on the way out.
 	undo []func()
@@ -105,7 +105,7 @@ func (p *process) start(ctx, hurry context.Context) error {
 		if err != nil {
 			return err
 		}
-		p.undo = append(p.undo, release)
+		p.undo = append(p.undo, func() { release(errors.Is(context.Cause(ctx), errIdle)) })
 		if info.NATS, err = p.startBroker(ctx); err != nil {
 			return err
 		}
@@ -120,15 +120,26 @@ func (p *process) start(ctx, hurry context.Context) error {
 	if err := p.startStore(ctx); err != nil {
 		return err
 	}
-	if err := p.startWorker(ctx, hurry); err != nil {
-		return err
-	}
+	// The gateway serves once there is a worker, and until that has drained, so
+	// that waiting calls still get their results.
+	working := make(chan struct{})
 	if gateway != nil {
 		if err := checkToolsets(p.catalog, p.parts.Gateway.Toolsets); err != nil {
 			return err
 		}
-		p.background(ctx, func(ctx context.Context) error { return gateway.serve(ctx, p.catalog, p.client.Source()) })
+		p.background(ctx, func(ctx context.Context) error {
+			select {
+			case <-working:
+				return gateway.serve(ctx, p.catalog, p.client.Source())
+			case <-ctx.Done():
+				return nil
+			}
+		})
 	}
+	if err := p.startWorker(ctx, hurry); err != nil {
+		return err
+	}
+	close(working)
 	if p.parts.Daemon {
 		data, _ := json.MarshalIndent(info, "", "  ") // it is plain data
 		if err := home.WriteFile(p.Home.DaemonFile(), data); err != nil {
