@@ -191,6 +191,10 @@ func teamLimitsToolsets(t *testing.T, m team) {
 	m.taskerOf(token).Refusal(rpcInvalidParams, "tools/call", toolCall("orphan", nil)).Expect(t, "message", containing("unknown tool"))
 	c.Fail("submit_batch", args{"tool": "orphan", "rows": []args{{"note": "x"}}}).Expect(t, "error_code", "not_found")
 
+	_, scraper := m.hire("scraper", "--toolsets", "jobs")
+	probeOf(m.server).as(scraper).get("/metrics").expect(t, http.StatusOK, "toolq_up")
+	m.clientOf(scraper).Fail("submit_batch", args{"tool": "echo", "rows": []args{{}}}).Expect(t, "error_code", "not_found")
+
 	// A new token of the same name has the old one's jobs, and its own limits.
 	id := c.Start("echo", args{"words": []string{"once"}})
 	m.OK("token", "revoke", name)

@@ -231,3 +231,17 @@ func TestHTTPProbesAndMetrics(t *testing.T) {
 		t.Error("the metrics give away an argument or a token")
 	}
 }
+
+func TestHTTPWithInlineToolsNeedsNoDaemon(t *testing.T) {
+	t.Parallel()
+	site := testkit.New(t)
+	server := site.Serve("mcp", "--http", "--toolsets", "clincalc")
+	probeOf(server).get("/readyz").expect(t, http.StatusOK, "ready")
+	probeOf(server).get("/metrics").expect(t, http.StatusOK, "go_goroutines")
+	if tools := listedTools(t, testkit.HTTP(t, server.URL, server.Token, testkit.ClientConfig{})); len(tools) == 0 || tools["wait_job"] != nil {
+		t.Errorf("%d tools are offered, and wait_job is %s", len(tools), tools["wait_job"])
+	}
+	if site.DaemonPID() != 0 {
+		t.Error("a daemon was started")
+	}
+}

@@ -394,7 +394,7 @@ func TestMCPReportsTheLibrariesOfLiveWorkers(t *testing.T) {
 	var serving sync.WaitGroup
 	t.Cleanup(serving.Wait)
 	serving.Go(func() {
-		defer theirs.Close()
+		defer func() { _ = theirs.Close() }()
 		if err := gateway.New(gateway.Config{Catalog: catalog, Source: source}).ServeStdio(t.Context(), toolsets.Origin{}, theirs, theirs); err != nil {
 			t.Error(err)
 		}

@@ -111,7 +111,7 @@ func (g *Gateway) newDesk(ctx context.Context, origin toolsets.Origin, security 
 		// Replies depend on the caller and on the moment.
 		SetCacheable: func(_ context.Context, _ sdk.Request, c *sdk.Cacheable) { c.CacheScope = "private" },
 	}
-	queued := d.servesJobs()
+	queued := g.servesJobs(d.origin.Toolsets)
 	if queued {
 		options.Instructions = instructions
 		options.SubscribeHandler, options.UnsubscribeHandler = d.subscribe, d.unsubscribe

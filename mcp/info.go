@@ -55,7 +55,7 @@ func (d *desk) protocolInfo(ctx context.Context, req *sdk.CallToolRequest) (*sdk
 		info.Note = "The revision is the one that this request names; there is no session."
 	}
 	var err error
-	if info.Workers, err = withClient(ctx, d, func(c *producers.Client) ([]job.Worker, error) { return c.Workers(ctx) }); err != nil {
+	if info.Workers, err = withClient(ctx, d.Gateway, func(c *producers.Client) ([]job.Worker, error) { return c.Workers(ctx) }); err != nil {
 		info.WorkersError = err.Error()
 	}
 	info.OpenCV, info.OpenCVModule = cmp.Or(library(info.Workers, "opencv"), unloaded), library(info.Workers, "gocv")

@@ -17,14 +17,13 @@ import (
 // probeTimeout bounds the questions that a probe or a scrape puts to the queue.
 const probeTimeout = 3 * time.Second
 
-// ready answers 200 if both the broker and a store answer.
+// ready answers 200 if both the broker and a store answer, or are not needed.
 func (g *Gateway) ready(w http.ResponseWriter, r *http.Request) {
 	ctx, cancel := context.WithTimeout(r.Context(), probeTimeout)
 	defer cancel()
-	client, release, err := g.cfg.Source(ctx)
-	if err == nil {
-		defer release()
-		_, err = client.Counts(ctx)
+	var err error
+	if g.servesJobs(g.cfg.Toolsets) {
+		_, err = withClient(ctx, g, func(client *producers.Client) (job.Counts, error) { return client.Counts(ctx) })
 	}
 	if err != nil {
 		http.Error(w, "not ready: the broker or the store does not answer", http.StatusServiceUnavailable)
@@ -36,6 +35,12 @@ func (g *Gateway) ready(w http.ResponseWriter, r *http.Request) {
 // newMetrics returns the handler of /metrics. Times and outcomes are those of
 // the whole queue, as this gateway has heard of them, until ctx ends.
 func (g *Gateway) newMetrics(ctx context.Context) (http.Handler, error) {
+	registry := prometheus.NewRegistry()
+	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	handler := promhttp.HandlerFor(registry, promhttp.HandlerOpts{})
+	if !g.servesJobs(g.cfg.Toolsets) { // asking for the queue would start a daemon
+		return handler, nil
+	}
 	client, release, err := g.cfg.Source(ctx)
 	if err != nil {
 		return nil, err
@@ -68,14 +73,12 @@ func (g *Gateway) newMetrics(ctx context.Context) (http.Handler, error) {
 	}
 	context.AfterFunc(ctx, stop)
 
-	registry := prometheus.NewRegistry()
 	registry.MustRegister(
 		waited, ran, finished, queueCollector(client),
 		prometheus.NewGaugeFunc(prometheus.GaugeOpts{Name: "toolq_waiting_calls", Help: "Calls on this gateway that are waiting for a job."},
 			func() float64 { return float64(g.waiting.Load()) }),
-		collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}),
 	)
-	return promhttp.HandlerFor(registry, promhttp.HandlerOpts{}), nil
+	return handler, nil
 }
 
 // queueCollector asks the store and the workers at each scrape.

@@ -61,7 +61,7 @@ func (d *desk) addResources() {
 
 func (d *desk) read(ctx context.Context, req *sdk.ReadResourceRequest) (*sdk.ReadResourceResult, error) {
 	uri := req.Params.URI
-	contents, err := withClient(ctx, d, func(client *producers.Client) (*sdk.ResourceContents, error) {
+	contents, err := withClient(ctx, d.Gateway, func(client *producers.Client) (*sdk.ResourceContents, error) {
 		id, part, _ := parseJobURI(uri) // it has matched a template
 		if uri == jobsURI {
 			return d.readList(ctx, client)
@@ -87,7 +87,7 @@ func (d *desk) complete(ctx context.Context, req *sdk.CompleteRequest) (*sdk.Com
 	if ref := req.Params.Ref; ref == nil || !strings.HasPrefix(ref.URI, jobsURI+"/") {
 		return result, nil
 	}
-	page, err := withClient(ctx, d, func(client *producers.Client) (job.List, error) { return d.topJobs(ctx, client, newest, "") })
+	page, err := withClient(ctx, d.Gateway, func(client *producers.Client) (job.List, error) { return d.topJobs(ctx, client, newest, "") })
 	for _, j := range page.Jobs {
 		if strings.HasPrefix(j.ID, req.Params.Argument.Value) {
 			result.Completion.Values = append(result.Completion.Values, j.ID)

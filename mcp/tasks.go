@@ -154,7 +154,7 @@ func (d *desk) addTaskMethod(method string, serve func(*taskCall, context.Contex
 				Data: json.RawMessage(`{"requiredCapabilities":{"extensions":{"` + tasksExtension + `":{}}}}`),
 			}
 		}
-		result, err := withClient(ctx, d, func(client *producers.Client) (_ *object, err error) {
+		result, err := withClient(ctx, d.Gateway, func(client *producers.Client) (_ *object, err error) {
 			if c.client = client; method != "tasks/list" {
 				if c.job, err = client.GetFor(ctx, d.origin.OnlyCaller(), c.params.TaskID); err != nil {
 					return nil, err

@@ -27,10 +27,10 @@ func allowed(gateway, token []string) []string {
 	return both
 }
 
-// servesJobs reports whether the desk has queued tools, or may get some once a
-// manifest is saved or mended.
-func (d *desk) servesJobs() bool {
-	tools, unknown := d.cfg.Catalog.View().Select(d.origin.Toolsets)
+// servesJobs reports whether some toolsets have queued tools, or may get some
+// once a manifest is saved or mended.
+func (g *Gateway) servesJobs(names []string) bool {
+	tools, unknown := g.cfg.Catalog.View().Select(names)
 	return len(unknown) > 0 || slices.ContainsFunc(tools, (*toolsets.Tool).Queued)
 }
 
@@ -95,7 +95,7 @@ func (d *desk) handler(t *toolsets.Tool) sdk.ToolHandler {
 
 func (c *call) serve(ctx context.Context) (*sdk.CallToolResult, error) {
 	if c.tool.Queued() {
-		return withClient(ctx, c.desk, func(client *producers.Client) (*sdk.CallToolResult, error) { return c.submit(ctx, client) })
+		return withClient(ctx, c.Gateway, func(client *producers.Client) (*sdk.CallToolResult, error) { return c.submit(ctx, client) })
 	}
 	value, err := c.tool.Inline(ctx, &toolsets.Call{Arguments: c.params.Arguments, Origin: c.origin, Catalog: c.cfg.Catalog})
 	if err != nil {
@@ -103,15 +103,15 @@ func (c *call) serve(ctx context.Context) (*sdk.CallToolResult, error) {
 	}
 	switch value := value.(type) {
 	case toolsets.JobReply:
-		return withClient(ctx, c.desk, func(client *producers.Client) (*sdk.CallToolResult, error) { return c.follow(ctx, client, value) })
+		return withClient(ctx, c.Gateway, func(client *producers.Client) (*sdk.CallToolResult, error) { return c.follow(ctx, client, value) })
 	case toolsets.Illustrated:
 		return reply(value.Result, value.Pictures...)
 	}
 	return reply(value)
 }
 
-func withClient[T any](ctx context.Context, d *desk, use func(*producers.Client) (T, error)) (T, error) {
-	client, release, err := d.cfg.Source(ctx)
+func withClient[T any](ctx context.Context, g *Gateway, use func(*producers.Client) (T, error)) (T, error) {
+	client, release, err := g.cfg.Source(ctx)
 	if err != nil {
 		var none T
 		return none, err
