@@ -132,14 +132,9 @@ func (c *Config) readFile(path string) error {
 	if len(data) > maxConfigBytes {
 		return fmt.Errorf("the file is larger than the limit of %d bytes", maxConfigBytes)
 	}
-	defaultPools := c.Worker.Pools
-	c.Worker.Pools = nil // a list of pools replaces the default one
 	err = decode(data, c)
 	if c.Version > configVersion {
 		return fmt.Errorf("version %d: %w", c.Version, job.ErrNewerFormat)
-	}
-	if c.Worker.Pools == nil {
-		c.Worker.Pools = defaultPools
 	}
 	return err
 }

@@ -23,8 +23,8 @@ wait: 45s
 idle_exit: 10m
 
 worker:
-  # The pools that `toolq serve` and `toolq worker` serve, and their slots.
-  # 0 means the number of CPUs, and at least 4.
+  # The slots of each pool; 0 means the number of CPUs, and at least 4. Pools that
+  # you list are added to these. A worker serves them all, or those that --pool names.
   pools:
     subprocess: 0
     workflow: 0

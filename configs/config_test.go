@@ -21,11 +21,11 @@ func load(t *testing.T, text string, env map[string]string) (configs.Config, err
 }
 
 func TestTheFileOverridesTheDefaultsAndTheEnvironmentTheFile(t *testing.T) {
-	const clean = "retention: 2d\nmax_log_size: 1.5 MiB\nallowed_roots: [~/data]\nworker:\n  pools:\n    GPU: 1\nhttp:\n  port: 1\n"
+	const clean = "retention: 2d\nmax_log_size: 1.5 MiB\nallowed_roots: [~/data]\nworker:\n  pools:\n    GPU: 1\n    subprocess: 2\nhttp:\n  port: 1\n"
 	env := map[string]string{"HOME": "/home/u", "MCP_PORT": "2", "MCP_ALLOWED_HOSTS": "a:*, b"}
 	c, err := load(t, clean, env)
 	got := []any{c.Retention.Duration, c.MaxLogSize, c.AllowedRoots, c.Worker.Pools, c.Worker.Lease.Duration, c.HTTP.Port, c.HTTP.AllowedHosts, err}
-	want := []any{48 * time.Hour, configs.Size(3 << 19), []string{"/home/u/data"}, map[string]int{"GPU": 1}, 30 * time.Second, 2, []string{"a:*", "b"}, nil}
+	want := []any{48 * time.Hour, configs.Size(3 << 19), []string{"/home/u/data"}, map[string]int{"GPU": 1, "subprocess": 2, "workflow": configs.DefaultSlots()}, 30 * time.Second, 2, []string{"a:*", "b"}, nil}
 	if !reflect.DeepEqual(got, want) {
 		t.Errorf("got %v, want %v", got, want)
 	}

@@ -94,7 +94,7 @@ func TestABatchWaitsOutASlipInItsToolsManifest(t *testing.T) {
 
 func TestCancellingABatchStopsItsRows(t *testing.T) {
 	t.Parallel()
-	s := testkit.New(t, lab).Configure("worker: {pools: {subprocess: 1, workflow: 1}}")
+	s := testkit.New(t, lab).Configure("worker: {pools: {subprocess: 1}}")
 	s.Write("rows.csv", "name\na\nb\nc\n")
 	id := s.OK("batch", "gate", "rows.csv", "--max-parallel", "2")
 	s.AwaitLines("a.starts", 1)
@@ -117,7 +117,7 @@ func TestBatchFilesAsPeopleSaveThem(t *testing.T) {
 		"latin.csv":  "n,label,loud\r1.5,\"\xe9, x\",1\r2\r",
 		"excel.txt":  string(wide),
 		"rows.jsonl": "\uFEFF{\"n\": 1.5, \"label\": \"é, x\", \"loud\": true}\r\n\r\n{\"n\": 2}",
-		"rows.json":  `[{"n": 1.5, "label": "é, x", "loud": true}, {"n": 2}]`,
+		"rows.json":  `[{"n": 1.5, "label": "é, x", "loud": "true"}, {"n": "2"}]`,
 	} {
 		t.Log(name)
 		s.JSON("batch", "halve", s.Write(name, text), "--dry-run").Expect(t, "rows", want)

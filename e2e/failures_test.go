@@ -432,8 +432,8 @@ tools:
 func TestAKilledWorkersJobIsRecoveredFromAnotherMachine(t *testing.T) {
 	t.Parallel()
 	const manifest = lab + "  day: {<<: *gate, timeout: 24h, attempts: 2, backoff: 10ms}\n"
-	s := testkit.New(t, manifest).Configure("worker: {lease: 2s, pools: {workflow: 1}}")
-	s.Start("serve", "--no-http")
+	s := testkit.New(t, manifest).Configure("worker: {lease: 2s}")
+	s.Start("serve", "--no-http", "--pool", "workflow")
 	// A home of its own stands for another machine: no journal of it can be seen from here.
 	far := testkit.New(t, manifest).Configure("worker: {lease: 2s}")
 	far.Env = []string{"TOOLQ_NATS_URL=" + s.JSON("env").Text("NATS_URL")}
@@ -457,8 +457,8 @@ func TestAKilledWorkersJobIsRecoveredFromAnotherMachine(t *testing.T) {
 
 func TestAFrozenWorkersLateResultIsRefused(t *testing.T) {
 	t.Parallel()
-	s := testkit.New(t, lab).Configure("worker: {lease: 2s, pools: {workflow: 1}}")
-	s.Start("serve", "--no-http")
+	s := testkit.New(t, lab).Configure("worker: {lease: 2s}")
+	s.Start("serve", "--no-http", "--pool", "workflow")
 	far := testkit.New(t, lab).Configure("worker: {lease: 2s}")
 	far.Env = []string{"TOOLQ_NATS_URL=" + s.JSON("env").Text("NATS_URL")}
 	frozen := far.Start("worker", "--pool", "subprocess")

@@ -131,8 +131,8 @@ func TestKillsBetweenAndDuringStepsRepeatNone(t *testing.T) {
 
 func TestCancelReachesTheChildren(t *testing.T) {
 	t.Parallel()
-	s := testkit.New(t, lab, flows).Configure("worker: {pools: {subprocess: 2}}")
-	s.Start("serve", "--no-http")
+	s := testkit.New(t, lab, flows)
+	s.Start("serve", "--no-http", "--pool", "subprocess")
 	parents := s.Start("worker", "--pool", "workflow")
 	c := s.Stdio(testkit.ClientConfig{})
 

@@ -39,7 +39,7 @@ func judge(dir runDir, p plan, c *capture, code int, interruption *job.Error) jo
 	for _, f := range findings {
 		if f.fail {
 			out.Partial = false
-			out.Error = job.Errorf(job.CodeFailed, "%s (the command itself exited with status %d)", f.cause, code).WithHint("%s", f.fix)
+			out.Error = job.Errorf(job.CodeFailed, "%s (The command itself exited with status %d.)", f.cause, code).WithHint("%s", f.fix)
 			return out
 		}
 		if len(out.Warnings) < maxWarnings {
@@ -65,7 +65,7 @@ func failure(p plan, code int, interruption *job.Error, findings []finding, end 
 		e = job.Errorf(job.CodeExit, "%s exited with status %d", p.Argv[0], code)
 	}
 	if len(findings) > 0 {
-		return job.Errorf(e.Code, "%s (%s)", findings[0].cause, e.Message).WithHint("%s", cmp.Or(findings[0].fix, e.Hint))
+		return job.Errorf(e.Code, "%s (%s.)", findings[0].cause, e.Message).WithHint("%s", cmp.Or(findings[0].fix, e.Hint))
 	}
 	// Most programs end by saying what went wrong.
 	end = bytes.TrimSpace(end)

@@ -108,7 +108,7 @@ func (a *app) readBatch(tool *toolsets.Tool, path string, words []string, ignore
 	var faults []string
 	for i, row := range rows {
 		args := maps.Clone(common)
-		maps.Copy(args, row.args)
+		maps.Copy(args, toolsets.Coerce(tool.Input, map[string]any(row.args)).(map[string]any))
 		if all[i] = map[string]any(args); row.err == nil {
 			_, row.err = jobs.CheckRow(a.getCatalog(), tool, args, origin)
 		}
@@ -119,8 +119,8 @@ func (a *app) readBatch(tool *toolsets.Tool, path string, words []string, ignore
 	if len(faults) == 0 {
 		return all, nil
 	}
-	for _, fault := range faults[1:min(len(faults), shown)] {
-		fmt.Fprintln(a.stderr, printable(fault))
+	if len(faults) > 1 {
+		fmt.Fprintln(a.stderr, printable(strings.Join(faults[:min(len(faults), shown)], "\n")))
 	}
 	return nil, job.Errorf(job.CodeInvalid, "nothing was started, since %d of %d rows are wrong; the first is %s", len(faults), len(rows), faults[0])
 }
