@@ -38,7 +38,7 @@ nats: $(NATS) ## build the nats CLI as bin/nats
 	mkdir -p bin && cp $(NATS) bin/nats
 
 clean:
-	rm -rf bin $(TOOLS) e2e/ts/node_modules
+	rm -rf bin $(TOOLS) e2e/*/node_modules
 
 e2e/ts/node_modules: e2e/ts/package-lock.json
 	@if command -v npm >/dev/null; then cd e2e/ts && npm ci --no-audit --no-fund --ignore-scripts && touch node_modules; \

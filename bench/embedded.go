@@ -102,7 +102,7 @@ func (e *embedded) startWorker(ctx context.Context, conn *broker.Conn) error {
 		Input: toolsets.Object(toolsets.Field{Name: "n", Required: true, Schema: &jsonschema.Schema{Type: "integer"}}),
 	}
 	catalog := toolsets.NewCatalog(toolsets.CatalogConfig{
-		Builtin: []toolsets.Toolset{{Name: "bench", Tools: []*toolsets.Tool{tool}}}, ManifestDir: e.home.Toolsets(),
+		Builtin: toolsets.Only(toolsets.Toolset{Name: "bench", Tools: []*toolsets.Tool{tool}}), ManifestDir: e.home.Toolsets(),
 	})
 	if err := e.home.Create(); err != nil {
 		return err

@@ -37,7 +37,7 @@ func Example() {
 			return strings.ToUpper(task.Args().String("words")), nil
 		},
 	}
-	catalog := toolsets.NewCatalog(toolsets.CatalogConfig{Builtin: []toolsets.Toolset{{Name: "text", Tools: []*toolsets.Tool{shout}}}})
+	catalog := toolsets.NewCatalog(toolsets.CatalogConfig{Builtin: toolsets.Only(toolsets.Toolset{Name: "text", Tools: []*toolsets.Tool{shout}})})
 	worker := must(consumers.Start(ctx, consumers.Config{Conn: conn, Catalog: catalog, Pools: map[string]int{"text": 2}, JournalDir: dir}))
 	defer worker.Stop(ctx)
 

@@ -38,7 +38,7 @@ func newRig(t *testing.T, tool *toolsets.Tool) *rig {
 	b := brokertest.Start(t)
 	return &rig{
 		Client: producers.New(b.Conn(), nil), t: t, broker: b, dir: t.TempDir(),
-		catalog: toolsets.NewCatalog(toolsets.CatalogConfig{Builtin: []toolsets.Toolset{{Name: "set", Tools: []*toolsets.Tool{tool}}}}),
+		catalog: toolsets.NewCatalog(toolsets.CatalogConfig{Builtin: toolsets.Only(toolsets.Toolset{Name: "set", Tools: []*toolsets.Tool{tool}})}),
 	}
 }
 

@@ -380,7 +380,7 @@ func TestMCPReportsTheLibrariesOfLiveWorkers(t *testing.T) {
 	t.Parallel()
 	conn := connectBareBroker(t)
 	source := producers.New(conn, nil).Source()
-	catalog := toolsets.NewCatalog(toolsets.CatalogConfig{Builtin: []toolsets.Toolset{jobs.Toolset(source)}})
+	catalog := toolsets.NewCatalog(toolsets.CatalogConfig{Builtin: toolsets.Only(jobs.Toolset(source))})
 	worker, err := consumers.Start(t.Context(), consumers.Config{
 		Conn: conn, Catalog: catalog, Pools: map[string]int{"vision": 1}, JournalDir: t.TempDir(), Logger: slog.New(slog.DiscardHandler),
 		Libraries: map[string]string{"opencv": "4.13.0", "gocv": "gocv 0.43.0", "onnxruntime": "1.24.2"},

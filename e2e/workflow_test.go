@@ -6,6 +6,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+
 	"toolq/internal/testkit"
 )
 
@@ -149,6 +151,31 @@ func TestCancelReachesTheChildren(t *testing.T) {
 	c.Call("cancel_job", args{"job_id": id}).Expect(t, "status", "cancelled")
 	c.Wait(c.Call("list_jobs", args{"parent_job_id": id}).Text("jobs.0.job_id")).Expect(t, "status", "cancelled")
 	requireGone(t, s.Lines("a.starts"))
+}
+
+func TestARepeatedAnswerDoesNotGoToAnotherStep(t *testing.T) {
+	t.Parallel()
+	s := testkit.New(t, lab+`
+  both:
+    description: Ask two things side by side.
+    input: {dir: path}
+    steps:
+      - {name: a, tool: guarded, with: {file: "{dir}/a"}}
+      - {name: b, tool: guarded, with: {file: "{dir}/b"}, needs: []}
+`)
+	c := s.Stdio(testkit.ClientConfig{})
+	id := c.Start("both", args{"dir": "."})
+	answer := args{"job_id": id, "answer": args{"confirm": true}}
+	testkit.Eventually(t, "one question is answered", func() bool {
+		answer["question_id"] = c.Wait(id).Text("question.id")
+		reply, err := c.Try(t.Context(), &mcp.CallToolParams{Name: "answer_job", Arguments: answer})
+		return err == nil && !reply.Raw.IsError // the older question may just have taken its place
+	})
+	testkit.Eventually(t, "the other question shows", func() bool {
+		next := c.Call("get_job_status", args{"job_id": id}).Text("question.id")
+		return next != "" && next != answer["question_id"]
+	})
+	c.Fail("answer_job", answer).Expect(t, "error_code", "conflict")
 }
 
 func TestAHundredParentsShareOneSlot(t *testing.T) {

@@ -218,6 +218,15 @@ func (j Job) Asking() *Question {
 	return j.Question
 }
 
+// QuestionKey names a question among those of the job and of its steps, which
+// may ask the same thing side by side.
+func (j Job) QuestionKey(q Question) string {
+	if q.JobID == j.ID {
+		return q.ID
+	}
+	return q.ID + "@" + q.JobID
+}
+
 // String names the job in a message.
 func (j Job) String() string { return fmt.Sprintf("job %s (%s)", j.ID, j.Tool) }
 

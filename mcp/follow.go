@@ -45,7 +45,7 @@ func (c *call) follow(ctx context.Context, client *producers.Client, r toolsets.
 		if q == nil || !mayAsk || r.Job.CancelRequested {
 			break
 		}
-		switch response, given := c.params.InputResponses[questionKey(r.Job, *q)].(*sdk.ElicitResult); {
+		switch response, given := c.params.InputResponses[r.Job.QuestionKey(*q)].(*sdk.ElicitResult); {
 		case given:
 			r.Job, mayAsk, err = respond(ctx, client, r.Job, *q, response)
 		case c.peer.stateless():

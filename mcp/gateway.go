@@ -81,9 +81,13 @@ type desk struct {
 	end     context.CancelFunc
 	running sync.WaitGroup
 
-	mu       sync.Mutex
+	// stock guards the tools, apart from the rest: a handshake need not wait for them.
+	stock    sync.Mutex
 	view     *toolsets.View
 	tools    map[string]*toolsets.Tool
+	describe func() ([]*sdk.Tool, error)
+
+	mu       sync.Mutex
 	sessions map[*sdk.ServerSession]*session
 	watches  map[string]*resourceWatch
 }
@@ -127,11 +131,12 @@ func (g *Gateway) newDesk(ctx context.Context, origin toolsets.Origin, security 
 			return nil, err
 		}
 	}
-	d.refresh()
+	d.announce()
 	if g.cfg.Customize != nil {
 		g.cfg.Customize(d.server)
 	}
 	d.running.Go(func() {
+		_, _ = d.refresh()() // a client asks for the list next, and gets any error then
 		for sleep(d.life, editCheck) {
 			d.refresh()
 		}
@@ -168,7 +173,6 @@ func (d *desk) remember(next sdk.MethodHandler) sdk.MethodHandler {
 			d.editSession(req, func(s *session) { s.revision = agreed.ProtocolVersion })
 		}
 		if list, ok := result.(*sdk.ListToolsResult); ok && err == nil {
-			d.refresh()
 			err = d.describeAll(list)
 		}
 		return result, err

@@ -3,6 +3,7 @@ package mcp
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"fmt"
 	"slices"
 
@@ -19,6 +20,11 @@ import (
 const dispatcher = "toolq.dispatch"
 
 type routedKey struct{}
+
+// announce registers the dispatcher. Doing so again tells clients that the tools have changed.
+func (d *desk) announce() {
+	d.server.AddTool(&sdk.Tool{Name: dispatcher, InputSchema: json.RawMessage(`{"type":"object"}`)}, d.dispatch)
+}
 
 // route redirects the call of one of the catalog's tools to the dispatcher.
 func (d *desk) route(ctx context.Context, req *sdk.CallToolRequest) (context.Context, sdk.Request) {
@@ -49,16 +55,17 @@ func (d *desk) describeAll(list *sdk.ListToolsResult) error {
 	if i < 0 {
 		return nil
 	}
-	offered, _ := d.cfg.Catalog.View().Select(d.origin.Toolsets)
-	described := make([]*sdk.Tool, len(offered))
-	for i, t := range offered {
-		var err error
-		if described[i], err = describeTool(t); err != nil {
-			return err
-		}
-	}
+	described, err := d.refresh()()
 	list.Tools = slices.Replace(list.Tools, i, i+1, described...)
-	return nil
+	return err
+}
+
+func describeTools(tools []*toolsets.Tool) (described []*sdk.Tool, err error) {
+	described = make([]*sdk.Tool, len(tools))
+	for i := 0; i < len(tools) && err == nil; i++ {
+		described[i], err = describeTool(tools[i])
+	}
+	return described, err
 }
 
 func describeTool(t *toolsets.Tool) (*sdk.Tool, error) {

@@ -28,15 +28,6 @@ func (p peer) canElicit() bool {
 	return e != nil && (e.Form != nil || e.URL == nil)
 }
 
-// questionKey names a question among a job's input requests. It is never used
-// for another one, of that job or of its steps.
-func questionKey(j job.Job, q job.Question) string {
-	if q.JobID == j.ID {
-		return q.ID
-	}
-	return q.ID + "@" + q.JobID
-}
-
 // openQuestions returns what a job waits to hear, by key. The steps of a
 // workflow and the rows of a batch may ask several things at once.
 func (d *desk) openQuestions(ctx context.Context, client *producers.Client, j job.Job) map[string]job.Question {
@@ -56,7 +47,7 @@ func (d *desk) openQuestions(ctx context.Context, client *producers.Client, j jo
 	}
 	for _, asker := range askers {
 		if q := asker.Asking(); q != nil {
-			open[questionKey(j, *q)] = *q
+			open[j.QuestionKey(*q)] = *q
 		}
 	}
 	return open
@@ -66,7 +57,7 @@ func (d *desk) openQuestions(ctx context.Context, client *producers.Client, j jo
 // its call with the answer and the state. The state needs no signature: it only
 // names the job, and grants nothing that the job's id would not.
 func askByReply(j job.Job, q job.Question) *sdk.CallToolResult {
-	key := questionKey(j, q)
+	key := j.QuestionKey(q)
 	return &sdk.CallToolResult{InputRequests: sdk.InputRequestMap{key: elicitation(q)}, RequestState: key + "/" + j.ID}
 }
 

@@ -93,12 +93,12 @@ func (c *taskCall) result(ctx context.Context) (*object, error) {
 	related := sdk.Meta{metaRelatedTask: map[string]any{"taskId": c.job.ID}}
 	asked := map[string]bool{}
 	toAsk := func(j job.Job) bool {
-		return c.peer.canElicit() && j.Asking() != nil && !asked[questionKey(j, *j.Asking())]
+		return c.peer.canElicit() && j.Asking() != nil && !asked[j.QuestionKey(*j.Asking())]
 	}
 	for !c.job.Status.Final() {
 		var err error
 		if c.job, err = c.client.Watch(ctx, c.job.ID, func(j job.Job) bool { return !toAsk(j) }); err == nil && toAsk(c.job) {
-			asked[questionKey(c.job, *c.job.Asking())] = true
+			asked[c.job.QuestionKey(*c.job.Asking())] = true
 			c.job, _, err = elicit(ctx, c.client, c.peer, c.job, related)
 		}
 		if err != nil {

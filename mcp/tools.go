@@ -6,6 +6,7 @@ import (
 	"maps"
 	"runtime/debug"
 	"slices"
+	"sync"
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
@@ -30,18 +31,21 @@ func allowed(gateway, token []string) []string {
 // servesJobs reports whether some toolsets have queued tools, or may get some
 // once a manifest is saved or mended.
 func (g *Gateway) servesJobs(names []string) bool {
+	if len(names) == 0 {
+		return true
+	}
 	tools, unknown := g.cfg.Catalog.View().Select(names)
 	return len(unknown) > 0 || slices.ContainsFunc(tools, (*toolsets.Tool).Queued)
 }
 
-// refresh brings the server's tools in line with the catalog. The SDK tells
-// the clients.
-func (d *desk) refresh() {
-	d.mu.Lock()
-	defer d.mu.Unlock()
+// refresh brings the server's tools in line with the catalog, and returns the
+// function that describes them.
+func (d *desk) refresh() (describe func() ([]*sdk.Tool, error)) {
+	d.stock.Lock()
+	defer d.stock.Unlock()
 	view := d.cfg.Catalog.View()
 	if view == d.view {
-		return
+		return d.describe
 	}
 	for _, problem := range view.Faults() {
 		if d.origin.Caller == "" && (d.view == nil || !slices.Contains(d.view.Problems, problem)) {
@@ -53,15 +57,17 @@ func (d *desk) refresh() {
 	for _, t := range offered {
 		tools[t.Name] = t
 	}
-	if d.view == nil || !maps.Equal(tools, d.tools) {
-		d.server.AddTool(&sdk.Tool{Name: dispatcher, InputSchema: toolsets.Object()}, d.dispatch)
+	if d.view != nil && !maps.Equal(tools, d.tools) {
+		d.announce()
 	}
 	d.view, d.tools = view, tools
+	d.describe = sync.OnceValues(func() ([]*sdk.Tool, error) { return describeTools(offered) })
+	return d.describe
 }
 
 func (d *desk) tool(name string) *toolsets.Tool {
-	d.mu.Lock()
-	defer d.mu.Unlock()
+	d.stock.Lock()
+	defer d.stock.Unlock()
 	return d.tools[name]
 }
 

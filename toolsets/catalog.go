@@ -24,7 +24,9 @@ const ProtocolInfo = "protocol_info"
 
 // CatalogConfig says where tools come from and where their paths may lead.
 type CatalogConfig struct {
-	Builtin []Toolset
+	// Builtin returns the toolsets that are Go code. It is called once, when the
+	// catalog is first consulted.
+	Builtin func() []Toolset
 	// ManifestDir holds the user's manifests; unset means that there are none.
 	ManifestDir string
 	// ProfileDir holds callers' saved environments.
@@ -38,7 +40,8 @@ type CatalogConfig struct {
 // Catalog is the set of tools that a process knows. It notices edits to the
 // manifests whenever it is consulted, and is safe for concurrent use.
 type Catalog struct {
-	cfg CatalogConfig
+	cfg     CatalogConfig
+	builtin func() []Toolset
 
 	mu    sync.Mutex
 	files map[string]*manifestFile
@@ -68,13 +71,21 @@ type manifestFile struct {
 	problems []Problem
 }
 
-// NewCatalog returns a catalog, and takes ownership of the built-in tools.
+// NewCatalog returns a catalog.
 func NewCatalog(cfg CatalogConfig) *Catalog {
-	for _, set := range cfg.Builtin {
-		set.fillDefaults()
-	}
-	return &Catalog{cfg: cfg}
+	return &Catalog{cfg: cfg, builtin: sync.OnceValue(func() (sets []Toolset) {
+		if cfg.Builtin != nil {
+			sets = cfg.Builtin()
+		}
+		for _, set := range sets {
+			set.fillDefaults()
+		}
+		return sets
+	})}
 }
+
+// Only returns the value of [CatalogConfig.Builtin] for the given toolsets.
+func Only(sets ...Toolset) func() []Toolset { return func() []Toolset { return sets } }
 
 func (s Toolset) fillDefaults() {
 	for _, t := range s.Tools {
@@ -196,7 +207,7 @@ func unreadable(path string, err error) *manifestFile {
 // assemble gives a contested name to the file that comes first in order.
 func (c *Catalog) assemble(files map[string]*manifestFile, order []string) *View {
 	view := &View{tools: map[string]*Tool{}, secrets: map[string]bool{}}
-	for _, set := range c.cfg.Builtin {
+	for _, set := range c.builtin() {
 		view.add(set)
 	}
 	for _, path := range order {
@@ -279,14 +290,18 @@ func (v *View) checkSteps(t *Tool) (Problem, bool) {
 		case v.leadsTo(called, t, map[*Tool]bool{}):
 			return step.place.problem("%s leads back to this workflow", step.Tool), true
 		}
-		known := Fields(called.Schema())
+		if step.given == nil { // its arguments come from Go code
+			continue
+		}
+		schema := called.Schema()
+		known := Fields(schema)
 		for _, name := range step.given {
 			if !slices.Contains(known, name) {
 				return step.place.problem("%s has no input %q%s", step.Tool, name, Suggest(name, known)), true
 			}
 		}
-		for _, name := range called.Schema().Required {
-			if step.given != nil && !slices.Contains(step.given, name) {
+		for _, name := range schema.Required {
+			if !slices.Contains(step.given, name) {
 				return step.place.problem("%s requires the input %q", step.Tool, name), true
 			}
 		}

@@ -133,7 +133,7 @@ func (c *Catalog) Report(j job.Job) Report {
 	}
 	if q := j.Asking(); q != nil {
 		r.Status = job.AwaitingInput
-		r.Question = &Asked{ID: q.ID, Message: q.Message, Schema: q.Schema, HasPicture: q.Picture != nil, ExpiresAt: q.ExpiresAt}
+		r.Question = &Asked{ID: j.QuestionKey(*q), Message: q.Message, Schema: q.Schema, HasPicture: q.Picture != nil, ExpiresAt: q.ExpiresAt}
 		r.Hint = "Put the question to the user, then call answer_job with their answer."
 	}
 	if t := c.current().tools[j.Tool]; t != nil && t.Extend != nil {

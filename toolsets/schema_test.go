@@ -2,6 +2,7 @@ package toolsets_test
 
 import (
 	"encoding/json"
+	"errors"
 	"flag"
 	"reflect"
 	"strings"
@@ -39,13 +40,49 @@ func drawSchema(t *rapid.T, depth int) *jsonschema.Schema {
 func TestEncodeSchemaAgreesWithTheLibrary(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		s := drawSchema(t, 3)
-		fast, _ := toolsets.EncodeSchema(s)
-		slow, _ := json.Marshal(s)
-		var got, want any
-		if json.Unmarshal(fast, &got) != nil || json.Unmarshal(slow, &want) != nil || !reflect.DeepEqual(got, want) {
-			t.Fatalf("got %s\nwant %s", fast, slow)
+		if slow, _ := json.Marshal(s); !sameJSON(s, slow) {
+			t.Fatalf("it is not encoded as %s", slow)
 		}
 	})
+}
+
+func TestEncodeSchemaDropsNoKeyword(t *testing.T) {
+	for _, field := range reflect.VisibleFields(reflect.TypeFor[jsonschema.Schema]()) {
+		s := &jsonschema.Schema{Type: "object"}
+		fill(reflect.ValueOf(s).Elem().FieldByIndex(field.Index))
+		if s.Default != nil {
+			s.Default = json.RawMessage("0")
+		}
+		if slow, err := json.Marshal(s); err == nil && !sameJSON(s, slow) {
+			t.Errorf("%s is not encoded as %s", field.Name, slow)
+		}
+	}
+}
+
+// fill gives v some value that is not empty.
+func fill(v reflect.Value) {
+	switch v.Kind() {
+	case reflect.String:
+		v.SetString("x")
+	case reflect.Bool:
+		v.SetBool(true)
+	case reflect.Pointer:
+		v.Set(reflect.New(v.Type().Elem()))
+	case reflect.Slice:
+		v.Set(reflect.MakeSlice(v.Type(), 1, 1))
+		fill(v.Index(0))
+	case reflect.Map:
+		item := reflect.New(v.Type().Elem()).Elem()
+		fill(item)
+		v.Set(reflect.MakeMap(v.Type()))
+		v.SetMapIndex(reflect.ValueOf("x"), item)
+	}
+}
+
+func sameJSON(s *jsonschema.Schema, library []byte) bool {
+	ours, err := toolsets.EncodeSchema(s)
+	var got, want any
+	return errors.Join(err, json.Unmarshal(ours, &got), json.Unmarshal(library, &want)) == nil && reflect.DeepEqual(got, want)
 }
 
 func TestTypedTextTakesTheWantedType(t *testing.T) {

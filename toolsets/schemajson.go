@@ -1,6 +1,7 @@
 package toolsets
 
 import (
+	"cmp"
 	"encoding/json"
 	"reflect"
 	"strconv"
@@ -14,7 +15,7 @@ import (
 // A client waits for a hundred schemas at every start, and the library encodes
 // each level of each by reflection, several times over.
 func EncodeSchema(s *jsonschema.Schema) (json.RawMessage, error) {
-	e := schemaEncoder{out: make([]byte, 0, 1024)}
+	e := schemaEncoder{out: make([]byte, 0, 128+160*len(s.Properties))}
 	e.schema(s)
 	return e.out, e.err
 }
@@ -27,11 +28,7 @@ type schemaEncoder struct {
 // schema writes the common keywords itself, and leaves any schema with others
 // to the library.
 func (e *schemaEncoder) schema(s *jsonschema.Schema) {
-	rest := *s
-	rest.Type, rest.Title, rest.Description, rest.Format, rest.Pattern, rest.Enum, rest.Default = "", "", "", "", "", nil, nil
-	rest.Minimum, rest.Maximum, rest.ExclusiveMinimum, rest.MinItems, rest.MaxItems, rest.MaxLength = nil, nil, nil, nil, nil, nil
-	rest.Items, rest.Properties, rest.PropertyOrder, rest.Required, rest.AdditionalProperties = nil, nil, nil, nil, nil
-	if s.Type == "" || !reflect.ValueOf(&rest).Elem().IsZero() {
+	if s.Type == "" || hasRareKeywords(s) {
 		e.value(s)
 		return
 	}
@@ -51,7 +48,7 @@ func (e *schemaEncoder) schema(s *jsonschema.Schema) {
 	number(e, "maxItems", s.MaxItems)
 	number(e, "maxLength", s.MaxLength)
 	if s.Enum != nil {
-		e.key("enum").value(s.Enum)
+		list(e.key("enum"), s.Enum)
 	}
 	if s.Default != nil {
 		e.key("default").raw(string(s.Default))
@@ -72,24 +69,56 @@ func (e *schemaEncoder) object(s *jsonschema.Schema) {
 		e.raw("}")
 	}
 	if len(s.Required) > 0 {
-		e.key("required").value(s.Required)
+		list(e.key("required"), s.Required)
 	}
 	switch extra := s.AdditionalProperties; {
 	case extra == nil:
-	case reflect.DeepEqual(extra, nothing):
+	case isFalse(extra):
 		e.key("additionalProperties").raw("false")
 	default:
 		e.key("additionalProperties").schema(extra)
 	}
 }
 
-// nothing is the schema that no value fits.
-var nothing = &jsonschema.Schema{Not: &jsonschema.Schema{}}
+// hasRareKeywords names every field that the encoder does not write. A test
+// holds it to that, since finding them by reflection would double the time.
+func hasRareKeywords(s *jsonschema.Schema) bool {
+	texts := len(s.ID) + len(s.Schema) + len(s.Ref) + len(s.Comment) + len(s.Anchor) + len(s.DynamicAnchor) + len(s.DynamicRef) +
+		len(s.ContentEncoding) + len(s.ContentMediaType)
+	return texts > 0 || s.Deprecated || s.ReadOnly || s.WriteOnly || s.UniqueItems ||
+		cmp.Or(s.MultipleOf, s.ExclusiveMaximum) != nil ||
+		cmp.Or(s.MinLength, s.MinContains, s.MaxContains, s.MinProperties, s.MaxProperties) != nil ||
+		cmp.Or(s.AdditionalItems, s.Contains, s.UnevaluatedItems, s.PropertyNames, s.UnevaluatedProperties, s.Not, s.If, s.Then, s.Else, s.ContentSchema) != nil ||
+		s.Const != nil || s.Types != nil || s.Examples != nil || s.Extra != nil || s.Vocabulary != nil ||
+		s.AllOf != nil || s.AnyOf != nil || s.OneOf != nil || s.PrefixItems != nil || s.ItemsArray != nil ||
+		s.Defs != nil || s.Definitions != nil || s.PatternProperties != nil ||
+		s.DependencySchemas != nil || s.DependencyStrings != nil || s.DependentRequired != nil || s.DependentSchemas != nil
+}
+
+// isFalse recognises a schema that no value fits, whatever else it says.
+func isFalse(s *jsonschema.Schema) bool {
+	return s.Not != nil && reflect.ValueOf(s.Not).Elem().IsZero()
+}
 
 func number[N int | float64](e *schemaEncoder, key string, n *N) {
 	if n != nil {
 		e.key(key).raw(strconv.FormatFloat(float64(*n), 'f', -1, 64))
 	}
+}
+
+func list[T any](e *schemaEncoder, items []T) {
+	e.raw("[")
+	for i, item := range items {
+		if i > 0 {
+			e.raw(",")
+		}
+		if text, ok := any(item).(string); ok {
+			e.text(text)
+		} else {
+			e.value(item)
+		}
+	}
+	e.raw("]")
 }
 
 func (e *schemaEncoder) key(name string) *schemaEncoder {

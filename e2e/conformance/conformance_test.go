@@ -123,7 +123,7 @@ func serve(t *testing.T) string {
 
 	must(t, os.WriteFile(filepath.Join(manifests, "workflows.yaml"), []byte(workflows), 0o600))
 	catalog := toolsets.NewCatalog(toolsets.CatalogConfig{
-		Builtin: []toolsets.Toolset{jobs.Toolset(client.Source()), fixtures(t, manifests)}, ManifestDir: manifests,
+		Builtin: toolsets.Only(jobs.Toolset(client.Source()), fixtures(t, manifests)), ManifestDir: manifests,
 	})
 	if problems := catalog.View().Faults(); len(problems) > 0 {
 		t.Fatal(problems)

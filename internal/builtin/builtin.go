@@ -3,6 +3,7 @@ package builtin
 
 import (
 	"slices"
+	"sync"
 
 	"toolq/producers"
 	"toolq/toolsets"
@@ -11,10 +12,13 @@ import (
 	"toolq/toolsets/jobs"
 )
 
-// Toolsets returns a fresh copy of each. A new toolset is one more line here.
-func Toolsets(queue producers.Source) []toolsets.Toolset {
-	return slices.Concat(
-		[]toolsets.Toolset{jobs.Toolset(queue), champollion.Toolset(queue)},
-		clincalc.Toolsets(),
-	)
+// Toolsets returns the function that builds the toolsets, once. A new toolset
+// is one more line here.
+func Toolsets(queue producers.Source) func() []toolsets.Toolset {
+	return sync.OnceValue(func() []toolsets.Toolset {
+		return slices.Concat(
+			[]toolsets.Toolset{jobs.Toolset(queue), champollion.Toolset(queue)},
+			clincalc.Toolsets(),
+		)
+	})
 }

@@ -16,6 +16,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"toolq/internal/builtin"
 	"toolq/internal/cli/calc"
 	"toolq/internal/daemon"
 	"toolq/internal/version"
@@ -49,6 +50,7 @@ type app struct {
 
 	site    *daemon.Site
 	link    *daemon.Link
+	builtin func() []toolsets.Toolset
 	catalog *toolsets.Catalog
 }
 
@@ -60,7 +62,15 @@ func Main(args []string) int {
 			a.link.Close()
 		}
 	}()
+	a.builtin = builtin.Toolsets(func(ctx context.Context) (*producers.Client, func(), error) { return a.link.Source(ctx) })
 	root := a.root()
+	if len(args) > 0 && args[0] == "mcp" {
+		// A client is waiting, so build the tools on another core, and no other command.
+		go a.builtin()
+		addCommands(root, "Serving:", a.mcp())
+	} else {
+		a.addAll(root)
+	}
 	root.SetArgs(args)
 	cmd, err := root.ExecuteContextC(context.Background())
 	return int(a.exit(cmd, err))
@@ -74,23 +84,23 @@ func (a *app) root() *cobra.Command {
 		SilenceErrors: true, SilenceUsage: true,
 	}
 	root.PersistentFlags().BoolVar(&a.json, "json", false, "print JSON")
-	for _, group := range []struct {
-		title    string
-		commands []*cobra.Command
-	}{
-		{"Jobs:", []*cobra.Command{a.call(), a.batch(), a.jobs(), a.wait(), a.logs(), a.cancel(), a.retry(), a.answer(), a.results()}},
-		{"Tools:", []*cobra.Command{a.tools(), a.check(), a.example(), calc.Command()}},
-		{"Serving:", []*cobra.Command{a.mcp(), a.serve(), a.broker(), a.store(), a.worker(), a.gateway()}},
-		{"The installation:", []*cobra.Command{a.status(), a.workers(), a.stop(), a.doctor(), a.config(), a.token(), a.env(), a.version()}},
-	} {
-		root.AddGroup(&cobra.Group{ID: group.title, Title: group.title})
-		for _, cmd := range group.commands {
-			cmd.GroupID = group.title
-			markRun(cmd)
-			root.AddCommand(cmd)
-		}
-	}
 	return root
+}
+
+func (a *app) addAll(root *cobra.Command) {
+	addCommands(root, "Jobs:", a.call(), a.batch(), a.jobs(), a.wait(), a.logs(), a.cancel(), a.retry(), a.answer(), a.results())
+	addCommands(root, "Tools:", a.tools(), a.check(), a.example(), calc.Command())
+	addCommands(root, "Serving:", a.mcp(), a.serve(), a.broker(), a.store(), a.worker(), a.gateway())
+	addCommands(root, "The installation:", a.status(), a.workers(), a.stop(), a.doctor(), a.config(), a.token(), a.env(), a.version())
+}
+
+func addCommands(root *cobra.Command, group string, commands ...*cobra.Command) {
+	root.AddGroup(&cobra.Group{ID: group, Title: group})
+	for _, cmd := range commands {
+		cmd.GroupID = group
+		markRun(cmd)
+		root.AddCommand(cmd)
+	}
 }
 
 // annotationRan tells a command's own errors from cobra's complaints about its usage.
@@ -156,7 +166,7 @@ func (a *app) open() (err error) {
 
 func (a *app) getCatalog() *toolsets.Catalog {
 	if a.catalog == nil {
-		a.catalog = a.site.Catalog(a.link.Source)
+		a.catalog = a.site.CatalogOf(a.builtin)
 	}
 	return a.catalog
 }

@@ -34,7 +34,7 @@ func (a *app) mcp() *cobra.Command {
 			return a.site.ServeAttached(ctx, *settings)
 		}
 		setGCPercent(400) // its heap is tiny, and a client is waiting for it to start
-		a.json = false // not even an error may reach stdout
+		a.json = false    // not even an error may reach stdout
 		out, err := takeStdout()
 		if err != nil {
 			return err

@@ -53,6 +53,9 @@ func (s *Site) MCP(catalog *toolsets.Catalog, source producers.Source, names []s
 // checkToolsets refuses a name that no toolset has, unless a broken manifest
 // may be the reason: that must not take the other toolsets down.
 func checkToolsets(catalog *toolsets.Catalog, names []string) error {
+	if len(names) == 0 {
+		return nil
+	}
 	view := catalog.View()
 	_, unknown := view.Select(names)
 	if len(unknown) == 0 || len(view.Faults()) > 0 {

@@ -42,6 +42,11 @@ func (s *Site) Embedded() bool { return s.Config.NATS.URL == "" }
 // Catalog returns the installation's tools. Those that report on jobs reach
 // the queue through source.
 func (s *Site) Catalog(source producers.Source) *toolsets.Catalog {
+	return s.CatalogOf(builtin.Toolsets(source))
+}
+
+// CatalogOf is [Site.Catalog] for built-in toolsets that the caller has prepared.
+func (s *Site) CatalogOf(builtIn func() []toolsets.Toolset) *toolsets.Catalog {
 	private := s.Home.Private()
 	for _, path := range []string{s.Config.HTTP.TLSKey, s.Config.NATS.Key, s.Config.NATS.Creds} {
 		if path != "" {
@@ -49,7 +54,8 @@ func (s *Site) Catalog(source producers.Source) *toolsets.Catalog {
 		}
 	}
 	return toolsets.NewCatalog(toolsets.CatalogConfig{
-		Builtin: builtin.Toolsets(source), ManifestDir: s.Home.Toolsets(), ProfileDir: s.Home.Profiles(),
+		Builtin:     builtIn,
+		ManifestDir: s.Home.Toolsets(), ProfileDir: s.Home.Profiles(),
 		AllowedRoots: s.Config.AllowedRoots, Private: private,
 	})
 }

@@ -36,13 +36,6 @@ type Raw struct {
 	received []Object
 }
 
-// For returns the site for use in a subtest, which its failures then belong to.
-func (s *Site) For(t testing.TB) *Site {
-	shared := *s
-	shared.t, shared.Env = t, slices.Clone(s.Env)
-	return &shared
-}
-
 // RawStdio connects to a `toolq mcp` of its own.
 func (s *Site) RawStdio(revision string, capabilities Args) *Raw {
 	s.t.Helper()

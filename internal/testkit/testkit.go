@@ -10,6 +10,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"syscall"
@@ -89,6 +90,13 @@ func New(t testing.TB, manifests ...string) *Site {
 	}
 	t.Cleanup(s.cleanUp)
 	return s
+}
+
+// For returns the site for use in a subtest, which its failures then belong to.
+func (s *Site) For(t testing.TB) *Site {
+	shared := *s
+	shared.t, shared.Env = t, slices.Clone(s.Env)
+	return &shared
 }
 
 // Plain switches to the program without the race detector, for tests of

@@ -17,7 +17,7 @@ import (
 // In these files a call is written `tool(argument, …)`, and any other word in
 // backquotes is a tool, an argument, or a field or value of a reply.
 func TestAgentAndSkillsNameOnlyWhatExists(t *testing.T) {
-	catalog := toolsets.NewCatalog(toolsets.CatalogConfig{Builtin: []toolsets.Toolset{jobs.Toolset(nil), Toolset(nil)}})
+	catalog := toolsets.NewCatalog(toolsets.CatalogConfig{Builtin: toolsets.Only(jobs.Toolset(nil), Toolset(nil))})
 	tools, _ := catalog.View().Select([]string{Name})
 	arguments := map[string][]string{}
 	words := slices.Concat(sixStages, progressKeys, []string{"partial", defaultMasks})

@@ -142,7 +142,7 @@ func (d desk) answer() *toolsets.Tool {
 		{Name: "question_id", Schema: text("The question's id, to make sure that no later question gets this answer.")},
 	}, func(ctx context.Context, v visit, in input) (any, error) {
 		q := v.job.Asking()
-		if q == nil || in.QuestionID != "" && in.QuestionID != q.ID {
+		if q == nil || in.QuestionID != "" && in.QuestionID != v.job.QuestionKey(*q) {
 			refusal := job.Errorf(job.CodeConflict, "%s is %s and is not waiting for that answer", v.job, v.job.Status)
 			if len(v.job.Answers) > 0 {
 				refusal = refusal.WithHint("It has been answered already, and the first answer stands.")
