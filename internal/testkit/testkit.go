@@ -163,7 +163,7 @@ func (s *Site) AwaitLines(name string, n int) []string {
 func (s *Site) Environ() []string {
 	return append([]string{
 		"PATH=" + os.Getenv("PATH"), "HOME=" + s.root, "TOOLQ_HOME=" + s.Home,
-		"GORACE=atexit_sleep_ms=0 log_path=" + filepath.Join(s.root, "race"),
+		fmt.Sprintf(`GORACE=atexit_sleep_ms=0 log_path="%s"`, filepath.Join(s.root, "race")),
 	}, s.Env...)
 }
 
