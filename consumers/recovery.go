@@ -129,7 +129,7 @@ func (w *Worker) inherit(ctx context.Context) {
 			}
 			takeErr := w.takeOver(ctx, journal.Worker, entry)
 			if takeErr == nil {
-				takeErr = journal.Delete(entry)
+				journal.Delete(entry)
 			}
 			err = errors.Join(err, takeErr)
 		}
@@ -181,7 +181,7 @@ func (w *Worker) adopt(ctx context.Context, j job.Job, dead string, entry store.
 				return w.cfg.Commands.Attach(ctx, t)
 			})
 		} else if errors.Is(err, ErrClaimLost) {
-			w.unjournal(entry)
+			w.journal.Delete(entry)
 		}
 	})
 	if !held {

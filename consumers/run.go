@@ -50,7 +50,7 @@ func (w *Worker) claim(o offer, releaseSlot func()) {
 			w.log.Error("claiming a job", "job", pending.ID, "error", err)
 			o.delivery.Delay(unknownDelay)
 		}
-		w.unjournal(t.entry)
+		w.journal.Delete(t.entry)
 	})
 }
 
@@ -93,12 +93,6 @@ func (w *Worker) note(entry store.JournalEntry) {
 	}
 }
 
-func (w *Worker) unjournal(entry store.JournalEntry) {
-	if err := w.journal.Delete(entry); err != nil {
-		w.log.Warn("writing the journal", "job", entry.JobID, "error", err)
-	}
-}
-
 // run does a claimed job's work and records how it ended.
 func (w *Worker) run(t *Task, work func(context.Context, *Task) (job.Outcome, error)) {
 	if t.entry.Resumable {
@@ -107,7 +101,7 @@ func (w *Worker) run(t *Task, work func(context.Context, *Task) (job.Outcome, er
 	out, err := protect(t, work)
 	if !errors.Is(err, ErrDetached) && w.record(t, out, err) {
 		w.discard(t.entry)
-		w.unjournal(t.entry)
+		w.journal.Delete(t.entry)
 	}
 }
 

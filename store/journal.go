@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
 
 	bolt "go.etcd.io/bbolt"
 
@@ -30,6 +31,9 @@ type Journal struct {
 
 	db   *file
 	path string
+
+	mu      sync.Mutex
+	deleted [][]byte
 }
 
 // JournalEntry is one run that a worker holds or is about to claim.
@@ -90,20 +94,40 @@ func openExisting(path string, flag int, mode os.FileMode) (*os.File, error) {
 
 // Put adds or replaces an entry.
 func (j *Journal) Put(e JournalEntry) error {
-	return j.db.Update(func(tx *bolt.Tx) error { return putJSON(tx.Bucket(bucketRuns), e.key(), e) })
+	return j.update(func(runs *bolt.Bucket) error { return putJSON(runs, e.key(), e) })
 }
 
-// Delete removes an entry.
-func (j *Journal) Delete(e JournalEntry) error {
-	return j.db.Update(func(tx *bolt.Tx) error { return tx.Bucket(bucketRuns).Delete(e.key()) })
+// Delete removes an entry, in the same transaction as the next use of the
+// journal. If a crash comes first, the entry is for a run that is over, which
+// the job's record shows.
+func (j *Journal) Delete(e JournalEntry) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	j.deleted = append(j.deleted, e.key())
+}
+
+func (j *Journal) update(fn func(runs *bolt.Bucket) error) error {
+	return j.db.Update(func(tx *bolt.Tx) error {
+		j.mu.Lock()
+		deleted := j.deleted
+		j.deleted = nil
+		j.mu.Unlock()
+		runs := tx.Bucket(bucketRuns)
+		for _, key := range deleted {
+			if err := runs.Delete(key); err != nil {
+				return err
+			}
+		}
+		return fn(runs)
+	})
 }
 
 // Entries returns all entries.
 func (j *Journal) Entries() (entries []JournalEntry, err error) {
-	err = j.db.View(func(tx *bolt.Tx) error {
-		return tx.Bucket(bucketRuns).ForEach(func(_, value []byte) error {
+	err = j.update(func(runs *bolt.Bucket) error {
+		return runs.ForEach(func(_, value []byte) error {
 			entries = append(entries, JournalEntry{})
-			return json.Unmarshal(value, &entries[len(entries)-1])
+			return damaged(json.Unmarshal(value, &entries[len(entries)-1]))
 		})
 	})
 	return entries, err
@@ -112,7 +136,7 @@ func (j *Journal) Entries() (entries []JournalEntry, err error) {
 // Close unlocks the journal, and deletes it if nothing in it is left to take over.
 func (j *Journal) Close() error {
 	var err error
-	if entries, _ := j.Entries(); len(entries) == 0 { // an unreadable one is of no use either
+	if entries, readErr := j.Entries(); readErr == nil && len(entries) == 0 || errors.Is(readErr, errDamaged) {
 		if err = os.Remove(j.path); errors.Is(err, fs.ErrNotExist) {
 			err = nil
 		}
