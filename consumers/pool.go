@@ -227,7 +227,7 @@ func (p *pool) consider(ctx context.Context, d *broker.Delivery) {
 		return
 	}
 	o := offer{delivery: d, tool: tool}
-	if tool.Concurrency == 0 && tool.Lock == nil {
+	if !tool.MayLock() {
 		p.w.claim(o, p.occupy())
 		return
 	}

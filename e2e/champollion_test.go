@@ -254,6 +254,20 @@ func TestChampollionExplainsHowAStageEnded(t *testing.T) {
 	}
 }
 
+func TestChampollionJobsTakeTurnsOnTheGPU(t *testing.T) {
+	t.Parallel()
+	s := newStudy(t)
+	c := s.client()
+	s.does("training", "await training.go; echo training ended >>calls")
+	c.Start(s.plainCall("training", nil))
+	s.AwaitLines(s.pipeline+"/calls", 1)
+	waiting := c.Start(s.plainCall("embeddings", nil))
+	s.run(c, "embeddings", args{"cpu": true}).Expect(t, "status", "succeeded")
+	s.release("training.go")
+	c.Wait(waiting).Expect(t, "status", "succeeded")
+	s.expectNoted("calls", "training", "embeddings", "training ended", "embeddings")
+}
+
 func TestChampollionPurgeWaitsForJobsOnItsData(t *testing.T) {
 	t.Parallel()
 	s := newStudy(t)

@@ -189,11 +189,18 @@ type DataLock struct {
 	Exclusive bool
 }
 
-// Locks returns what a job with these arguments must hold in order to run.
+// MayLock reports whether [Tool.Locks] can return any.
+func (t *Tool) MayLock() bool { return t.Concurrency > 0 || t.Claims != nil || t.Lock != nil }
+
+// Locks returns what a job with these arguments must hold in order to run. The
+// order is the same for all tools, so that no two jobs wait for each other.
 func (t *Tool) Locks(args Args) []job.Lock {
 	var locks []job.Lock
 	if t.Concurrency > 0 {
 		locks = append(locks, job.Lock{Name: "tool-" + t.Name, Limit: t.Concurrency})
+	}
+	if t.Claims != nil {
+		locks = append(locks, t.Claims(args)...)
 	}
 	if t.Lock != nil {
 		lock := job.Lock{Name: "data-" + t.Lock.Name, Exclusive: t.Lock.Exclusive}

@@ -91,6 +91,8 @@ type Tool struct {
 	Concurrency int
 	// Lock keeps the tool's jobs apart from others that use the same data.
 	Lock *DataLock
+	// Claims, if set, gives further locks that a call needs, such as a device.
+	Claims func(Args) []job.Lock
 	// Confirm, if set, is put to the user before the body runs.
 	Confirm *Prompt
 	// NoJoin gives every call its own job, even if an identical one is unfinished.

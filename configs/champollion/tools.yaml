@@ -152,7 +152,6 @@ tools:
       - {if: allow_version_mismatch, then: --allow-version-mismatch}
       - *log
     secrets: [HF_TOKEN]
-    concurrency: 1
     lock: {name: champollion, paths: [datasets_root]}
     annotations: {}
 
@@ -235,7 +234,6 @@ tools:
       - *cpu
       - *overwrite
       - *log
-    concurrency: 1
     lock: {name: champollion, paths: [output_dir, data_dir]}
     annotations: *overwriting
 

@@ -61,12 +61,22 @@ func completeStage(t *toolsets.Tool) stage {
 	t.Prepare, t.Extend = s.prepare, extend(t)
 	t.Command.ShowProcess, t.Command.Adjust = true, s.adjust
 	switch s.name {
+	case "embeddings", "training":
+		t.Claims = claimGPU
 	case "cortical_tiles":
 		t.Command.Finish = noteSkippedSubjects
 	case "purge_subject":
 		t.Command.Finish = noteIdlePurge
 	}
 	return s
+}
+
+// claimGPU lets one job at a time have the GPU, whose memory either script fills.
+func claimGPU(args toolsets.Args) []job.Lock {
+	if args.Bool("cpu") {
+		return nil
+	}
+	return []job.Lock{{Name: "champollion-gpu", Limit: 1}}
 }
 
 // script returns the file name that follows the interpreter in the manifest.
