@@ -1,5 +1,5 @@
-broker: bin/toolq broker
-store: bin/toolq store
 gateway: bin/toolq gateway
-worker: bin/toolq worker --pool subprocess
 workflow: bin/toolq worker --pool workflow
+worker: bin/toolq worker --pool subprocess
+store: bin/toolq store
+broker: bin/toolq broker

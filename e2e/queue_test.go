@@ -194,10 +194,10 @@ func TestSeparatePartsOutlastABrokerOutageLongerThanTheLease(t *testing.T) {
 	s := testkit.New(t, lab).Configure("worker: {lease: 3s}")
 	broker := s.Start("broker")
 	var gateway *testkit.Server
-	for _, line := range strings.Split(strings.TrimSpace(s.Read(repoFile(t, "Procfile"))), "\n")[1:] {
+	for _, line := range s.Lines(repoFile(t, "Procfile")) {
 		if words := strings.Fields(line)[2:]; words[0] == "gateway" {
 			gateway = s.Serve("gateway")
-		} else {
+		} else if words[0] != "broker" {
 			s.Start(words...)
 		}
 	}
