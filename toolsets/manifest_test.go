@@ -37,7 +37,7 @@ func commandLine(c *toolsets.Catalog, arguments string) (string, error) {
 	}
 	args, err := toolsets.ParseArgs([]byte(arguments))
 	if err == nil {
-		args, err = c.Admit(tool, args, toolsets.Origin{Dir: "/work"})
+		args, err = c.Admit(tool, args, toolsets.Origin{Dir: "/project"})
 	}
 	if err != nil {
 		return "", err
@@ -73,15 +73,15 @@ command:
 func TestCommandLines(t *testing.T) {
 	c := catalogOf(t, toolsets.CatalogConfig{}, oneTool(everything))
 	for arguments, want := range map[string]string{
-		``:                                    "run|/work/f|z=0|-q",
-		`,"n":0,"zero":7,"verbose":false`:     "run|/work/f|-n|0|z=7|-q",
-		`,"n":-3,"verbose":true,"mode":null`:  "run|/work/f|-n|-3|z=0|-v",
-		`,"n":2.0e1,"colour":false`:           "run|/work/f|-n|20|z=0|-q|--colour=false",
-		`,"n":9007199254740993`:               "run|/work/f|-n|9007199254740993|z=0|-q",
-		`,"mode":"fast","tags":["a b","{n}"]`: "run|/work/f|z=0|-q|--fast|-t|a b|-t|{n}",
-		`,"mode":"-slow","tags":[]`:           "run|/work/f|z=0|-q|-slow",
-		`,"rest":"-rf"`:                       "run|/work/f|z=0|-q|--|-rf",
-		`,"file":"-rf"`:                       "run|/work/-rf|z=0|-q",
+		``:                                    "run|/project/f|z=0|-q",
+		`,"n":0,"zero":7,"verbose":false`:     "run|/project/f|-n|0|z=7|-q",
+		`,"n":-3,"verbose":true,"mode":null`:  "run|/project/f|-n|-3|z=0|-v",
+		`,"n":2.0e1,"colour":false`:           "run|/project/f|-n|20|z=0|-q|--colour=false",
+		`,"n":9007199254740993`:               "run|/project/f|-n|9007199254740993|z=0|-q",
+		`,"mode":"fast","tags":["a b","{n}"]`: "run|/project/f|z=0|-q|--fast|-t|a b|-t|{n}",
+		`,"mode":"-slow","tags":[]`:           "run|/project/f|z=0|-q|-slow",
+		`,"rest":"-rf"`:                       "run|/project/f|z=0|-q|--|-rf",
+		`,"file":"-rf"`:                       "run|/project/-rf|z=0|-q",
 		`,"name":"-x"`:                        `t: name makes the argument "-x.txt", which the program would take for an option`,
 		`,"tags":["ok","--evil"]`:             `t: tags makes the argument "--evil", which the program would take for an option`,
 		`,"n":1.5,"name":"a b","verbos":1`:    `t: n must be an integer of at least -5, not 1.5; name must be text matching ^\S*$, not "a b"; "verbos" is unknown (did you mean "verbose"?)`,
@@ -195,7 +195,7 @@ func TestManifestsAsPeopleSaveThem(t *testing.T) {
 		"---\n" + strings.NewReplacer("command:", "Command:", "mode: wait", "MODE: Wait", "type: integer", "Type: Integer").Replace(clean) + "---\n",
 		wide,
 	} {
-		if got, err := commandLine(catalogOf(t, toolsets.CatalogConfig{}, text), `{"file": "f", "n": 1}`); got != "run|/work/f|-n|1|z=0|-q" {
+		if got, err := commandLine(catalogOf(t, toolsets.CatalogConfig{}, text), `{"file": "f", "n": 1}`); got != "run|/project/f|-n|1|z=0|-q" {
 			t.Errorf("%.40q gives %q, %v", text, got, err)
 		}
 	}

@@ -91,7 +91,7 @@ func (r *stepRun) advance(ctx context.Context) {
 		case step.Ask != nil:
 			r.ask(i)
 		default:
-			if err := r.start(ctx, i); err != nil {
+			if err := r.start(ctx, i); err != nil && ctx.Err() == nil {
 				r.fail(step.Name, "could not start", err)
 			}
 		}
