@@ -4,12 +4,16 @@ import (
 	"cmp"
 	"fmt"
 	"io"
+	"math"
 	"net/http"
 	"net/url"
 	"regexp"
 	"strings"
 	"syscall"
 	"testing"
+
+	"github.com/prometheus/common/expfmt"
+	"github.com/prometheus/common/model"
 
 	"toolq/internal/testkit"
 )
@@ -227,8 +231,18 @@ func TestHTTPProbesAndMetrics(t *testing.T) {
 	} {
 		awaitMetric(t, server, line)
 	}
-	if _, _, body := probeOf(server).get("/metrics").send(t); regexp.MustCompile(`private|toolq_[A-Z2-7]{20}`).MatchString(body) {
+	_, _, body := probeOf(server).get("/metrics").send(t)
+	if regexp.MustCompile(`private|toolq_[A-Z2-7]{20}`).MatchString(body) {
 		t.Error("the metrics give away an argument or a token")
+	}
+	parser := expfmt.NewTextParser(model.LegacyValidation)
+	families, err := parser.TextToMetricFamilies(strings.NewReader(body))
+	if err != nil {
+		t.Fatalf("Prometheus cannot read the metrics: %v", err)
+	}
+	runs := families["toolq_job_run_seconds"].GetMetric()[0].GetHistogram()
+	if last := runs.GetBucket()[len(runs.GetBucket())-1]; runs.GetSampleSum() <= 0 || last.GetCumulativeCount() != 2 || !math.IsInf(last.GetUpperBound(), 1) {
+		t.Errorf("the histogram of run times is %v", runs)
 	}
 }
 

@@ -3,12 +3,12 @@ package mcp
 import (
 	"context"
 	"fmt"
+	"io"
 	"net/http"
+	"os"
+	"runtime"
+	"runtime/metrics"
 	"time"
-
-	"github.com/prometheus/client_golang/prometheus"
-	"github.com/prometheus/client_golang/prometheus/collectors"
-	"github.com/prometheus/client_golang/prometheus/promhttp"
 
 	"toolq/job"
 	"toolq/producers"
@@ -35,9 +35,13 @@ func (g *Gateway) ready(w http.ResponseWriter, r *http.Request) {
 // newMetrics returns the handler of /metrics. Times and outcomes are those of
 // the whole queue, as this gateway has heard of them, until ctx ends.
 func (g *Gateway) newMetrics(ctx context.Context) (http.Handler, error) {
-	registry := prometheus.NewRegistry()
-	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
-	handler := promhttp.HandlerFor(registry, promhttp.HandlerOpts{})
+	sections := []func(context.Context, io.Writer){writeProcessMetrics}
+	handler := http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set("Content-Type", expositionType)
+		for _, write := range sections {
+			write(r.Context(), w)
+		}
+	})
 	if !g.servesJobs(g.cfg.Toolsets) { // asking for the queue would start a daemon
 		return handler, nil
 	}
@@ -47,25 +51,18 @@ func (g *Gateway) newMetrics(ctx context.Context) (http.Handler, error) {
 	}
 	defer release()
 
-	buckets := prometheus.ExponentialBuckets(0.005, 4, 13) // from 5 ms to about a day
-	waited := prometheus.NewHistogramVec(prometheus.HistogramOpts{
-		Name: "toolq_job_wait_seconds", Help: "Time from a job's submission to its first start.", Buckets: buckets,
-	}, []string{"pool"})
-	ran := prometheus.NewHistogramVec(prometheus.HistogramOpts{
-		Name: "toolq_job_run_seconds", Help: "Time that each run of a job took.", Buckets: buckets,
-	}, []string{"pool", "tool"})
-	finished := prometheus.NewCounterVec(prometheus.CounterOpts{
-		Name: "toolq_jobs_finished_total", Help: "Jobs that reached a final status.",
-	}, []string{"pool", "tool", "status"})
+	waited := newMetric(histogram, "toolq_job_wait_seconds", "Time from a job's submission to its first start.")
+	ran := newMetric(histogram, "toolq_job_run_seconds", "Time that each run of a job took.")
+	finished := newMetric(counter, "toolq_jobs_finished_total", "Jobs that reached a final status.")
 	stop, err := client.WatchAll(func(j job.Job) {
 		switch run := j.LastRun(); {
 		case j.UpdatedAt.Equal(j.StartedAt):
-			waited.WithLabelValues(j.Pool).Observe(j.StartedAt.Sub(j.CreatedAt).Seconds())
+			waited.add(j.StartedAt.Sub(j.CreatedAt).Seconds(), "pool", j.Pool)
 		case j.UpdatedAt.Equal(run.EndedAt):
-			ran.WithLabelValues(j.Pool, j.Tool).Observe(run.EndedAt.Sub(run.StartedAt).Seconds())
+			ran.add(run.EndedAt.Sub(run.StartedAt).Seconds(), "pool", j.Pool, "tool", j.Tool)
 		}
 		if j.Status.Final() {
-			finished.WithLabelValues(j.Pool, j.Tool, string(j.Status)).Inc()
+			finished.add(1, "pool", j.Pool, "status", string(j.Status), "tool", j.Tool)
 		}
 	})
 	if err != nil {
@@ -73,59 +70,51 @@ func (g *Gateway) newMetrics(ctx context.Context) (http.Handler, error) {
 	}
 	context.AfterFunc(ctx, stop)
 
-	registry.MustRegister(
-		waited, ran, finished, queueCollector(client),
-		prometheus.NewGaugeFunc(prometheus.GaugeOpts{Name: "toolq_waiting_calls", Help: "Calls on this gateway that are waiting for a job."},
-			func() float64 { return float64(g.waiting.Load()) }),
-	)
+	sections = append(sections, func(ctx context.Context, w io.Writer) {
+		writeGauge(w, "toolq_waiting_calls", "Calls on this gateway that are waiting for a job.", float64(g.waiting.Load()))
+		writeMetrics(w, waited, ran, finished)
+		writeQueueMetrics(ctx, w, client)
+	})
 	return handler, nil
 }
 
-// queueCollector asks the store and the workers at each scrape.
-func queueCollector(client *producers.Client) prometheus.Collector {
-	var (
-		up      = prometheus.NewDesc("toolq_up", "Whether the broker and a store answer.", nil, nil)
-		depth   = prometheus.NewDesc("toolq_queue_depth", "Pending jobs.", []string{"pool"}, nil)
-		jobs    = prometheus.NewDesc("toolq_jobs", "Jobs that are kept, by status.", []string{"pool", "status"}, nil)
-		workers = prometheus.NewDesc("toolq_workers", "Live workers.", []string{"pool"}, nil)
-		slots   = prometheus.NewDesc("toolq_worker_slots", "Slots of the live workers.", []string{"pool"}, nil)
-	)
-	return &collector{[]*prometheus.Desc{up, depth, jobs, workers, slots}, func(out chan<- prometheus.Metric) {
-		gauge := func(desc *prometheus.Desc, value int, labels ...string) {
-			out <- prometheus.MustNewConstMetric(desc, prometheus.GaugeValue, float64(value), labels...)
-		}
-		ctx, cancel := context.WithTimeout(context.Background(), probeTimeout)
-		defer cancel()
-		counts, err := client.Counts(ctx)
-		var live []job.Worker
-		if err == nil {
-			live, err = client.Workers(ctx)
-		}
-		if err != nil {
-			gauge(up, 0)
-			return
-		}
-		gauge(up, 1)
-		for _, pool := range job.SummarizePools(counts, live) {
-			gauge(depth, pool.Jobs[job.Pending], pool.Name)
-			gauge(workers, pool.Workers, pool.Name)
-			gauge(slots, pool.Slots, pool.Name)
-			for _, status := range job.Statuses() {
-				gauge(jobs, pool.Jobs[status], pool.Name, string(status))
-			}
-		}
-	}}
-}
-
-type collector struct {
-	descs   []*prometheus.Desc
-	collect func(chan<- prometheus.Metric)
-}
-
-func (c *collector) Describe(out chan<- *prometheus.Desc) {
-	for _, desc := range c.descs {
-		out <- desc
+func writeProcessMetrics(_ context.Context, w io.Writer) {
+	heap := []metrics.Sample{{Name: "/memory/classes/heap/objects:bytes"}}
+	metrics.Read(heap)
+	writeGauge(w, "go_goroutines", "Goroutines that exist.", float64(runtime.NumGoroutine()))
+	writeGauge(w, "go_memstats_heap_alloc_bytes", "Bytes of heap objects.", float64(heap[0].Value.Uint64()))
+	if open, err := os.ReadDir("/dev/fd"); err == nil {
+		writeGauge(w, "process_open_fds", "Open file descriptors.", float64(len(open)))
 	}
 }
 
-func (c *collector) Collect(out chan<- prometheus.Metric) { c.collect(out) }
+// writeQueueMetrics asks the store and the workers.
+func writeQueueMetrics(ctx context.Context, w io.Writer, client *producers.Client) {
+	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
+	defer cancel()
+	counts, err := client.Counts(ctx)
+	var live []job.Worker
+	if err == nil {
+		live, err = client.Workers(ctx)
+	}
+	const upHelp = "Whether the broker and a store answer."
+	if err != nil {
+		writeGauge(w, "toolq_up", upHelp, 0)
+		return
+	}
+	writeGauge(w, "toolq_up", upHelp, 1)
+
+	depth := newMetric(gauge, "toolq_queue_depth", "Pending jobs.")
+	jobs := newMetric(gauge, "toolq_jobs", "Jobs that are kept, by status.")
+	workers := newMetric(gauge, "toolq_workers", "Live workers.")
+	slots := newMetric(gauge, "toolq_worker_slots", "Slots of the live workers.")
+	for _, pool := range job.SummarizePools(counts, live) {
+		depth.add(float64(pool.Jobs[job.Pending]), "pool", pool.Name)
+		workers.add(float64(pool.Workers), "pool", pool.Name)
+		slots.add(float64(pool.Slots), "pool", pool.Name)
+		for _, status := range job.Statuses() {
+			jobs.add(float64(pool.Jobs[status]), "pool", pool.Name, "status", string(status))
+		}
+	}
+	writeMetrics(w, depth, jobs, workers, slots)
+}
