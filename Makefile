@@ -21,7 +21,7 @@ dev: build $(GOREMAN) ## run the Procfile: each part as a process of its own
 
 test: build e2e/ts/node_modules ## run every test, with the race detector
 	go build -race -o $(TOOLS)/toolq-race ./cmd/toolq
-	TOOLQ_TEST_BIN=$(TOOLS)/toolq-race TOOLQ_TEST_PLAIN_BIN=$(CURDIR)/bin/toolq go test -race -timeout 12m -parallel 4 ./...
+	TOOLQ_TEST_BIN=$(TOOLS)/toolq-race TOOLQ_TEST_PLAIN_BIN=$(CURDIR)/bin/toolq go test -race -count=1 -timeout 12m -parallel 4 ./...
 
 lint: $(GOLANGCI) ## lint all Go code, tests too
 	$(GOLANGCI) run
