@@ -6,6 +6,7 @@ import (
 	"maps"
 	"os"
 	"slices"
+	"strings"
 
 	"toolq/job"
 )
@@ -48,7 +49,14 @@ func (o Origin) Getenv(name string) string {
 	return o.getenv(name)
 }
 
-func (o Origin) getenv(name string) string { return parseEnviron(o.Environ)[name] }
+func (o Origin) getenv(name string) string {
+	for _, entry := range slices.Backward(o.Environ) { // the last entry of a name wins
+		if key, value, ok := strings.Cut(entry, "="); ok && key == name {
+			return value
+		}
+	}
+	return ""
+}
 
 // Draft is a call on its way to becoming a job; see [Tool.Prepare].
 type Draft struct {

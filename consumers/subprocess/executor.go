@@ -19,13 +19,13 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strconv"
-	"strings"
 	"sync"
 	"syscall"
 	"time"
 
 	"toolq/consumers"
 	"toolq/job"
+	"toolq/store"
 	"toolq/toolsets"
 )
 
@@ -55,7 +55,7 @@ type Executor struct {
 // New returns an executor.
 func New(cfg Config) *Executor {
 	cfg.KillGrace = cmp.Or(cfg.KillGrace, DefaultKillGrace)
-	cfg.MaxLogBytes = cmp.Or(cfg.MaxLogBytes, 32<<20)
+	cfg.MaxLogBytes = cmp.Or(cfg.MaxLogBytes, store.DefaultMaxLogBytes)
 	return &Executor{cfg: cfg}
 }
 
@@ -204,14 +204,15 @@ func (e *Executor) watch(ctx context.Context, task *consumers.Task, dir runDir, 
 
 // addProcess names the shim in p once it has started, and returns its pid as text.
 func addProcess(p *job.Progress, dir runDir) string {
-	mark, _ := os.ReadFile(dir.path(fileStarted))
-	if pid, err := strconv.Atoi(strings.TrimSpace(string(mark))); err == nil {
-		host, _ := os.Hostname() // it only labels the process
-		details := map[string]any{"pid": pid, "host": host}
-		maps.Copy(details, p.Details)
-		p.Details = details
+	pid := dir.pid()
+	if pid == 0 {
+		return ""
 	}
-	return string(mark)
+	host, _ := os.Hostname() // it only labels the process
+	details := map[string]any{"pid": pid, "host": host}
+	maps.Copy(details, p.Details)
+	p.Details = details
+	return strconv.Itoa(pid)
 }
 
 // Discard ends what is left of a run and deletes its folder.

@@ -62,10 +62,19 @@ func (d runDir) alive() bool {
 	return syscall.Flock(int(lock.Fd()), syscall.LOCK_SH|syscall.LOCK_NB) != nil
 }
 
+// pid returns the shim's pid once it has written all of it, and else zero.
+func (d runDir) pid() int {
+	data, _ := os.ReadFile(d.path(fileStarted))
+	text, whole := strings.CutSuffix(string(data), "\n")
+	if pid, err := strconv.Atoi(text); err == nil && whole && pid > 1 {
+		return pid
+	}
+	return 0
+}
+
 // signal signals the shim, if it is ready for that. The caller has just seen it alive.
 func (d runDir) signal(sig syscall.Signal) {
-	data, _ := os.ReadFile(d.path(fileStarted))
-	if pid, err := strconv.Atoi(strings.TrimSuffix(string(data), "\n")); err == nil && pid > 1 && strings.HasSuffix(string(data), "\n") {
+	if pid := d.pid(); pid != 0 {
 		_ = syscall.Kill(pid, sig) // it may have exited since
 	}
 }

@@ -126,9 +126,9 @@ func (d desk) batchResults() *toolsets.Tool {
 		if err != nil {
 			return nil, err
 		}
-		start, err := strconv.Atoi(cmp.Or(in.Cursor, "0"))
-		if err != nil || start < 0 || start >= len(batch.Rows) {
-			return nil, job.Errorf(job.CodeInvalid, "%q is not a cursor of this batch", job.Clip(in.Cursor, 80))
+		start, err := offset(in.Cursor, len(batch.Rows), "batch")
+		if err != nil {
+			return nil, err
 		}
 		family, err := v.client.Family(ctx, v.job)
 		if err != nil {

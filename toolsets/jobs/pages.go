@@ -138,6 +138,15 @@ func (l Log) with(q job.LogQuery, page job.LogPage, n int) Log {
 	return l
 }
 
+// offset reads a cursor that is a place within something of the given size.
+func offset(cursor string, size int, what string) (int, error) {
+	start, err := strconv.Atoi(cmp.Or(cursor, "0"))
+	if err != nil || start < 0 || start >= size {
+		return 0, job.Errorf(job.CodeInvalid, "%q is not a cursor of this %s", job.Clip(cursor, 80), what)
+	}
+	return start, nil
+}
+
 // resultPage is the result of get_job_result.
 type resultPage struct {
 	JobID string `json:"job_id"`
@@ -169,9 +178,9 @@ func (d desk) result() *toolsets.Tool {
 		if data == nil {
 			data = json.RawMessage("null")
 		}
-		start, err := strconv.Atoi(cmp.Or(in.Cursor, "0"))
-		if err != nil || start < 0 || start >= len(data) {
-			return nil, job.Errorf(job.CodeInvalid, "%q is not a cursor of this result", job.Clip(in.Cursor, 80))
+		start, err := offset(in.Cursor, len(data), "result")
+		if err != nil {
+			return nil, err
 		}
 		for size := min(cmp.Or(in.MaxBytes, toolsets.ReplyBytes/2), largePage); ; size = size * 9 / 10 {
 			end := min(len(data), start+size)
