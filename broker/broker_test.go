@@ -145,6 +145,17 @@ func TestStreamsOfANewerFormatAreRefused(t *testing.T) {
 	}
 }
 
+func TestALockOfANewerFormatIsRefused(t *testing.T) {
+	t.Parallel()
+	b := brokertest.Start(t)
+	conn, nc := b.Conn(), must(nats.Connect(b.URL()))
+	defer nc.Close()
+	must(must(jetstream.New(nc)).Publish(t.Context(), "toolq.locks.name", []byte(`{"v": 2}`)))
+	if got, err := conn.Acquire(t.Context(), pending(), job.Lock{Name: "name"}); got || !errors.Is(err, job.ErrNewerFormat) {
+		t.Errorf("got %v, %v", got, err)
+	}
+}
+
 func TestAFeedGoesOnAfterItsStreamHasLostItsEnd(t *testing.T) {
 	t.Parallel()
 	b := brokertest.Start(t)

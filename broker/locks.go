@@ -57,7 +57,10 @@ func (c *Conn) liveHolds(ctx context.Context, name string) (live []hold, seq uin
 		return nil, 0, err
 	}
 	var record lockRecord
-	if err := json.Unmarshal(msg.Data, &record); err != nil {
+	if err = json.Unmarshal(msg.Data, &record); record.Version > job.FormatVersion {
+		err = job.ErrNewerFormat
+	}
+	if err != nil {
 		return nil, 0, fmt.Errorf("reading the lock %s: %w", name, err)
 	}
 	for _, h := range record.Holds {

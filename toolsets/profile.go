@@ -15,6 +15,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"toolq/job"
 )
 
 // basicVariables reach every command.
@@ -72,6 +74,9 @@ func (c *Catalog) loadProfile(name string) (p Profile, found bool, err error) {
 	}
 	if p.Env = map[string]string{}; err == nil {
 		err = json.Unmarshal(data, &p)
+	}
+	if p.Version > profileVersion {
+		err = job.ErrNewerFormat
 	}
 	if err != nil {
 		return p, false, fmt.Errorf("reading the caller's environment: %w", err)
