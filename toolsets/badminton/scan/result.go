@@ -1,0 +1,134 @@
+package scan
+
+import (
+	"encoding/json"
+	"fmt"
+
+	"toolq/job"
+)
+
+// Format is the version of a stored Result.
+const Format = 1
+
+// The size of a Result is bounded, whatever the video's length.
+const (
+	MaxTrackPoints = 1500  // shuttle positions in one rally
+	MaxSightings   = 14000 // people in all samples together
+)
+
+// A Result is all that a scan found.
+type Result struct {
+	Format int  `json:"format"`
+	Meta   Meta `json:"meta"`
+	// Rallies are in order of time.
+	Rallies []Rally `json:"rallies"`
+	// Samples are in order of time, Meta.SampleEverySec apart, from the frames that
+	// show the court with somebody on it.
+	Samples []Sample `json:"samples"`
+}
+
+// Decode reads a stored Result, and refuses one of a later format.
+func Decode(data []byte) (*Result, error) {
+	var head struct {
+		Format int `json:"format"`
+	}
+	if err := json.Unmarshal(data, &head); err != nil {
+		return nil, fmt.Errorf("reading a scan: %w", err)
+	}
+	if head.Format > Format {
+		return nil, fmt.Errorf("scan of format %d: %w", head.Format, job.ErrNewerFormat)
+	}
+	var result Result
+	if err := json.Unmarshal(data, &result); err != nil {
+		return nil, fmt.Errorf("reading a scan: %w", err)
+	}
+	return &result, nil
+}
+
+// Meta describes the video and how the scan went.
+type Meta struct {
+	Video
+	ScannedSec float64 `json:"scanned_sec"`
+	// VariableRate is set when the frames are unevenly spaced. FPS is then their mean rate.
+	VariableRate bool `json:"variable_frame_rate"`
+	// Truncated is set when the pictures end well before the length that the file declares.
+	Truncated bool `json:"file_truncated"`
+	// Court is nil when no badminton court was found. Of several views, it is the one seen longest.
+	Court  *Court `json:"court"`
+	Camera Camera `json:"camera"`
+	// Detector is what found the people: "motion" or "onnx".
+	Detector       string  `json:"person_detector"`
+	SampleEverySec float64 `json:"sample_every_sec"`
+	// Filtered counts the candidate rallies that were dropped, by reason.
+	Filtered map[string]int `json:"rallies_filtered"`
+	// EmptyBecause says in a sentence why there is no rally, and is empty if there is one.
+	EmptyBecause string `json:"empty_because,omitempty"`
+}
+
+// The size of a court, in metres.
+const (
+	CourtWidth  = 6.10
+	CourtLength = 13.40
+)
+
+// A Court is where the lines lie in the picture.
+type Court struct {
+	Corners Corners `json:"corners"`
+	// Homography maps pixels to metres, row by row. The far left corner is (0, 0), the
+	// near right one (CourtWidth, CourtLength), and the net is at y = CourtLength/2.
+	Homography [9]float64 `json:"homography"`
+	// Confidence is the share of the line pattern that was seen, from 0 to 1.
+	Confidence float64 `json:"confidence"`
+	// VisibleSec is for how long the picture showed a court.
+	VisibleSec float64 `json:"visible_sec"`
+}
+
+// Corners are the outer corners of a court, in pixels. They may lie outside the picture.
+type Corners struct {
+	FarLeft   Point `json:"far_left"`
+	FarRight  Point `json:"far_right"`
+	NearRight Point `json:"near_right"`
+	NearLeft  Point `json:"near_left"`
+}
+
+// Metres returns where on the floor the pixel p lies.
+func (c *Court) Metres(p Point) Point {
+	h := &c.Homography
+	w := h[6]*p[0] + h[7]*p[1] + h[8]
+	return Point{(h[0]*p[0] + h[1]*p[1] + h[2]) / w, (h[3]*p[0] + h[4]*p[1] + h[5]) / w}
+}
+
+// Camera is how the picture moved while it showed the court. Distances are
+// percentages of the picture's width.
+type Camera struct {
+	// DriftPct is the farthest that the picture strayed between two cuts.
+	DriftPct float64 `json:"drift_pct"`
+	// ShakePct is the root mean square of the quick part of the movement.
+	ShakePct float64 `json:"shake_pct"`
+	// CutsSec are the times at which the picture changed abruptly.
+	CutsSec []float64 `json:"cuts_sec"`
+}
+
+// A Rally lasts from the serve until the shuttle is dead.
+type Rally struct {
+	StartSec float64 `json:"start_sec"`
+	EndSec   float64 `json:"end_sec"`
+	// Shots counts the strokes, the serve included.
+	Shots int `json:"shots"`
+	// Confidence ranks rallies, from 0 to 1. It is not a probability.
+	Confidence float64 `json:"confidence"`
+	// Density is the share of the rally's frames in which the shuttle was seen.
+	Density float64 `json:"confirmation_density"`
+	// LongestGapSec is the longest time for which it was not.
+	LongestGapSec float64 `json:"longest_gap_sec"`
+	// ServeSeen is set when the court was in view, with no shuttle in flight, just
+	// before the first stroke. Otherwise the rally may have begun earlier.
+	ServeSeen bool `json:"serve_seen"`
+	// EndSeen is the same for the time after the last flight.
+	EndSeen bool `json:"end_seen"`
+	// Track is where the shuttle was seen.
+	Track []TrackPoint `json:"track,omitempty"`
+}
+
+// A TrackPoint is a frame index, then x and y in pixels.
+type TrackPoint [3]int32
