@@ -1,0 +1,270 @@
+// Package nifti reads and writes NIfTI-1 and NIfTI-2 images: single files and
+// .hdr and .img pairs, compressed or not, in either byte order.
+//
+// [Open] reads the header alone, so it is cheap. No header is trusted: memory
+// for a large volume is taken only once the file is known to hold all of it.
+// Of a file with several volumes the first is read. Extensions are skipped.
+package nifti
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"math"
+
+	"github.com/klauspost/compress/gzip"
+
+	"toolq/toolsets/maskqc/volume"
+)
+
+// MaxVoxels bounds one volume. It is 512 × 512 × 1024.
+const MaxVoxels = 1 << 28
+
+const (
+	maxDataBytes = 8 << 30
+	maxOffset    = 256 << 20
+	// maxSurplus bounds what a compressed file may hold after its voxels.
+	maxSurplus = 1 << 20
+	// maxDeflateRatio is the most that gzip can shrink anything.
+	maxDeflateRatio = 1032
+	// A compressed volume of more than trustedVoxels is unpacked twice: first
+	// to see that it is all there.
+	trustedVoxels = 1 << 22
+	chunkVoxels   = 4096
+)
+
+// Error is a fault in a file, or a failure to read it.
+type Error struct {
+	Path string
+	Err  error
+}
+
+// Error names the file and the fault.
+func (e *Error) Error() string { return "cannot read " + e.Path + ": " + e.Err.Error() }
+
+// Unwrap returns the fault.
+func (e *Error) Unwrap() error { return e.Err }
+
+func blame(path string, err error) error {
+	if err == nil {
+		return nil
+	}
+	if e, ok := errors.AsType[*fs.PathError](err); ok && e.Path == path {
+		err = e.Err
+	}
+	return &Error{Path: path, Err: err}
+}
+
+// File is an image whose header has been read. It holds nothing open.
+type File struct {
+	volume.Grid
+	// Volumes counts the volumes along the fourth and later axes.
+	Volumes int
+
+	header   *header
+	dataPath string
+}
+
+// Open reads and checks the header of an image. Either file of a pair will do.
+// Its errors, and those of File's methods, are of the type [*Error].
+func Open(path string) (*File, error) {
+	f, err := open(path)
+	return f, blame(path, err)
+}
+
+func open(path string) (*File, error) {
+	headerPath, f := path, &File{dataPath: path}
+	_, ending := splitEnding(path)
+	partner := Partner(path)
+	if ending == ".img" && partner != "" {
+		headerPath = partner
+	}
+	s, err := openSource(headerPath)
+	if err != nil {
+		return nil, err
+	}
+	defer s.Close()
+	f.header, err = readHeader(s)
+	switch {
+	case ending == ".img" && partner == "" && err != nil:
+		return nil, errors.New("the .hdr file that goes with it is missing")
+	case err != nil:
+		return nil, err
+	case f.header.pair && partner == "":
+		return nil, errors.New("it is only a header, and the .img file that goes with it is missing")
+	case !f.header.pair:
+		f.dataPath = headerPath
+	case ending == ".hdr":
+		f.dataPath = partner
+	}
+	if f.Grid, err = f.header.grid(); err != nil {
+		return nil, err
+	}
+	f.Volumes = int(f.header.voxels() / int64(f.Len()))
+	if f.dataPath != headerPath {
+		if s, err = openSource(f.dataPath); err != nil {
+			return nil, err
+		}
+		defer s.Close()
+	}
+	return f, f.fitsIn(s)
+}
+
+// fitsIn checks that a file is large enough for what the header declares.
+func (f *File) fitsIn(s *source) error {
+	room, need := s.size, f.header.offset()+f.header.voxels()*int64(f.header.kind().size())
+	if s.packed {
+		room *= maxDeflateRatio
+	}
+	if room < need {
+		return fmt.Errorf("it is truncated: the header declares %d bytes, which a file of %d cannot hold", need, s.size)
+	}
+	return nil
+}
+
+// Scan returns the first volume, scaled as the header says. It may hold NaN.
+func (f *File) Scan(ctx context.Context) (volume.Scan, error) {
+	return load(ctx, f, func(out []float32, values []float64) error {
+		for i, v := range values {
+			out[i] = float32(v)
+		}
+		return nil
+	})
+}
+
+// Mask returns the first volume, whose voxels must be whole numbers from 0 to 255.
+func (f *File) Mask(ctx context.Context) (volume.Mask, error) {
+	// Labels that were stored with a slope come back slightly off.
+	const tolerance = 0.02
+
+	return load(ctx, f, func(out []uint8, values []float64) error {
+		for i, v := range values {
+			if out[i] = uint8(int(v + 0.5)); !(math.Abs(v-float64(out[i])) <= tolerance) {
+				return fmt.Errorf("it holds the value %.6g, and a mask's labels are whole numbers from 0 to 255", v)
+			}
+		}
+		return nil
+	})
+}
+
+// Binary returns the first volume as a mask that is 1 above one half, and
+// whether that changed any voxel. It refuses NaN and negative values.
+func (f *File) Binary(ctx context.Context) (mask volume.Mask, changed bool, err error) {
+	mask, err = load(ctx, f, func(out []uint8, values []float64) error {
+		for i, v := range values {
+			if !(v > -0.5) || math.IsInf(v, 1) {
+				return fmt.Errorf("it holds the value %.6g, which is no label and no probability", v)
+			}
+			if v > 0.5 {
+				out[i] = 1
+			}
+			changed = changed || v != float64(out[i])
+		}
+		return nil
+	})
+	return mask, changed, err
+}
+
+// ReadScan opens an image and returns its first volume.
+func ReadScan(ctx context.Context, path string) (volume.Scan, error) {
+	f, err := Open(path)
+	if err != nil {
+		return volume.Scan{}, err
+	}
+	return f.Scan(ctx)
+}
+
+// ReadMask opens an image and returns its first volume as labels.
+func ReadMask(ctx context.Context, path string) (volume.Mask, error) {
+	f, err := Open(path)
+	if err != nil {
+		return volume.Mask{}, err
+	}
+	return f.Mask(ctx)
+}
+
+func load[T volume.Voxel](ctx context.Context, f *File, convert func(out []T, values []float64) error) (volume.Volume[T], error) {
+	if f.Len() > trustedVoxels {
+		if err := f.stream(ctx, 0, nil); err != nil {
+			return volume.Volume[T]{}, blame(f.dataPath, err)
+		}
+	}
+	v := volume.New[T](f.Grid)
+	rest := v.Data
+	err := f.stream(ctx, int64(f.Len()), func(values []float64) error {
+		out := rest[:len(values)]
+		rest = rest[len(values):]
+		return convert(out, values)
+	})
+	if err != nil {
+		return volume.Volume[T]{}, blame(f.dataPath, err)
+	}
+	return v, nil
+}
+
+// stream passes the first count voxels to yield, scaled and in chunks. It reads
+// a compressed file to its end, since only that shows whether it is intact.
+func (f *File) stream(ctx context.Context, count int64, yield func([]float64) error) error {
+	s, err := openSource(f.dataPath)
+	if err != nil {
+		return err
+	}
+	defer s.Close()
+	h, size := f.header, f.header.kind().size()
+	if err := skip(ctx, s, h.offset()); err != nil {
+		return damaged(err)
+	}
+	slope, intercept := h.scaling()
+	data, values := make([]byte, chunkVoxels*size), make([]float64, chunkVoxels)
+	for left := count; left > 0; left -= chunkVoxels {
+		if err := context.Cause(ctx); err != nil {
+			return err
+		}
+		values = values[:min(left, chunkVoxels)]
+		if _, err := io.ReadFull(s, data[:len(values)*size]); err != nil {
+			return damaged(err)
+		}
+		if h.kind().decode(values, data, h.bigEndian); slope != 1 || intercept != 0 {
+			for i, v := range values {
+				values[i] = v*slope + intercept
+			}
+		}
+		if err := yield(values); err != nil {
+			return err
+		}
+	}
+	if !s.packed {
+		return nil
+	}
+	if err := skip(ctx, s, (h.voxels()-count)*int64(size)); err != nil {
+		return damaged(err)
+	}
+	switch err := skip(ctx, s, maxSurplus); {
+	case err == nil:
+		return errors.New("it unpacks to far more than its header declares")
+	case errors.Is(err, io.EOF) || errors.Is(err, gzip.ErrHeader): // padding may follow the last checksum
+		return nil
+	default:
+		return damaged(err)
+	}
+}
+
+func skip(ctx context.Context, r io.Reader, n int64) error {
+	const piece = 4 << 20
+	for ; n > 0 && ctx.Err() == nil; n -= piece {
+		if _, err := io.CopyN(io.Discard, r, min(n, piece)); err != nil {
+			return err
+		}
+	}
+	return context.Cause(ctx)
+}
+
+// damaged words an error that came up in the middle of a file.
+func damaged(err error) error {
+	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
+		return errors.New("it is truncated: it ends before its last voxel")
+	}
+	return fmt.Errorf("its data is unreadable: %w", err)
+}

@@ -1,0 +1,80 @@
+package nifti
+
+import (
+	"bufio"
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+	"strings"
+
+	"github.com/klauspost/compress/gzip"
+)
+
+// A source is an open file, unpacked as it is read if it is compressed.
+type source struct {
+	io.Reader
+	io.Closer
+	size   int64
+	packed bool
+}
+
+// openSource goes by a file's content, since names often lie about gzip.
+func openSource(path string) (*source, error) {
+	info, err := os.Stat(path)
+	switch {
+	case err != nil:
+		return nil, err
+	case info.IsDir():
+		return nil, errors.New("it is a folder")
+	case !info.Mode().IsRegular(): // opening a pipe could block for good
+		return nil, errors.New("it is not a regular file")
+	}
+	f, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	buffered := bufio.NewReaderSize(f, 16<<10)
+	s := &source{Reader: buffered, Closer: f, size: info.Size()}
+	if mark, _ := buffered.Peek(3); string(mark) == "\x1f\x8b\x08" { // a failed read fails again later
+		if s.Reader, err = gzip.NewReader(buffered); err != nil {
+			f.Close()
+			return nil, damaged(err)
+		}
+		s.packed = true
+	}
+	return s, nil
+}
+
+// Stem returns a file's name or path without NIfTI's ending, and whether it has one.
+func Stem(path string) (stem string, ok bool) {
+	stem, ending := splitEnding(path)
+	return stem, ending != ""
+}
+
+// splitEnding returns the ending in lower case and without ".gz".
+func splitEnding(path string) (stem, ending string) {
+	for _, ending := range []string{".nii", ".hdr", ".img"} {
+		for _, whole := range []string{ending, ending + ".gz"} {
+			if cut := len(path) - len(whole); cut >= 0 && strings.EqualFold(path[cut:], whole) {
+				return path[:cut], ending
+			}
+		}
+	}
+	return path, ""
+}
+
+// Partner returns the other file of a .hdr and .img pair, or "" if there is none.
+func Partner(path string) string {
+	stem, ending := splitEnding(path)
+	other := map[string]string{".hdr": ".img", ".img": ".hdr"}[ending]
+	if other == "" {
+		return ""
+	}
+	for _, ending := range []string{other, other + ".gz", strings.ToUpper(other), strings.ToUpper(other) + ".gz", strings.ToUpper(other) + ".GZ"} {
+		if _, err := os.Stat(stem + ending); !errors.Is(err, fs.ErrNotExist) {
+			return stem + ending
+		}
+	}
+	return ""
+}
