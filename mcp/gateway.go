@@ -125,6 +125,7 @@ func (g *Gateway) newDesk(ctx context.Context, origin toolsets.Origin, security 
 	d.server.AddReceivingMiddleware(d.remember) // first, and so innermost: it sees the SDK's own results
 	if queued {
 		d.addResources()
+		d.addToolsetsResource()
 		d.server.AddTool(protocolInfoTool(), d.protocolInfo)
 		if err := d.addTasks(); err != nil {
 			d.end()

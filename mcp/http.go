@@ -40,6 +40,10 @@ type HTTPConfig struct {
 	// Authenticate returns the caller that a bearer token stands for. Unset,
 	// every request is the owner's, which is allowed on loopback only.
 	Authenticate func(token string) (toolsets.Origin, bool)
+	// Redeem, if set, trades a ticket that signs the web page in for a token, or for "" if it is not good.
+	Redeem func(ticket string) (token string)
+	// Attend, if set, is told of each request that is admitted, and of its end.
+	Attend func() (done func())
 	// AllowedHosts and AllowedOrigins are accepted in the Host and Origin
 	// headers, besides loopback's own names. One may end in ":*" for any port.
 	AllowedHosts, AllowedOrigins []string
@@ -77,8 +81,8 @@ type httpCaller struct {
 	withSessions, stateless http.Handler
 }
 
-// ServeListener serves Streamable HTTP on a listener, with /healthz, /readyz and
-// /metrics beside it, until ctx ends. It closes the listener.
+// ServeListener serves Streamable HTTP on a listener, with the web page, /healthz,
+// /readyz and /metrics beside it, until ctx ends. It closes the listener.
 func (g *Gateway) ServeListener(ctx context.Context, listener net.Listener, cfg HTTPConfig) error {
 	defer listener.Close()
 	cfg.Path = cmp.Or(cfg.Path, DefaultPath)
@@ -109,6 +113,7 @@ func (g *Gateway) ServeListener(ctx context.Context, listener net.Listener, cfg 
 	mux.HandleFunc("GET /readyz", g.ready)
 	mux.Handle("GET /metrics", s.admit(func(w http.ResponseWriter, r *http.Request, _ *httpCaller) { metrics.ServeHTTP(w, r) }))
 	mux.Handle(cfg.Path, s.admit(s.serveMCP))
+	s.addPage(mux)
 	server := &http.Server{
 		Handler: mux, TLSConfig: cfg.TLS, ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute, MaxHeaderBytes: 64 << 10,
 		ErrorLog: slog.NewLogLogger(g.cfg.Logger.Handler(), slog.LevelDebug),
@@ -153,6 +158,9 @@ func (s *httpServer) admit(next func(http.ResponseWriter, *http.Request, *httpCa
 			w.Header().Set("Retry-After", "1")
 			refuse(w, http.StatusTooManyRequests, fmt.Sprintf("too many requests; the limit is %d a second", s.Rate))
 		default:
+			if s.Attend != nil {
+				defer s.Attend()()
+			}
 			next(w, r, caller)
 		}
 	})

@@ -2,6 +2,7 @@ package daemon
 
 import (
 	"context"
+	"crypto/rand"
 	"crypto/tls"
 	"errors"
 	"net"
@@ -29,6 +30,10 @@ type Gateway struct {
 	// Ready is called once clients can connect. newToken is the owner's token
 	// if this start has made it, and else empty.
 	Ready func(url, newToken string)
+
+	// transient marks a gateway that exists for the page. Its passes end with it,
+	// since an open tab will show its own to whoever takes the port next.
+	transient bool
 }
 
 // URL returns where clients on this machine reach a gateway with these settings.
@@ -125,8 +130,21 @@ func (g *boundGateway) requireTokens() error {
 		g.newToken = owner
 	}
 	verifier, err := tokens.NewVerifier(g.site.Home, owner)
-	g.http.Authenticate = verifier.Authenticate
-	return err
+	if err != nil {
+		return err
+	}
+	browsers := passes{home: g.site.Home, key: owner}
+	if g.cfg.transient {
+		browsers.key = rand.Text()
+	}
+	g.http.Redeem = browsers.redeem
+	g.http.Authenticate = func(token string) (toolsets.Origin, bool) {
+		if browsers.valid(token) {
+			return toolsets.Origin{}, true
+		}
+		return verifier.Authenticate(token)
+	}
+	return nil
 }
 
 func (g *boundGateway) serve(ctx context.Context, catalog *toolsets.Catalog, source producers.Source) error {

@@ -39,7 +39,7 @@ func (p *process) keepHouse(ctx context.Context) error {
 		if !p.parts.Auto || idleExit == 0 || p.server == nil {
 			continue
 		}
-		if now, ever := p.server.Clients(); now > p.conns || ever != visits || !p.quiet(ctx) {
+		if now, ever := p.server.Clients(); p.pageUse.recent() || now > p.conns+int(p.guests.Load()) || ever != visits || !p.quiet(ctx) {
 			needed, visits = time.Now(), ever
 		} else if time.Since(needed) >= idleExit {
 			p.Log.Info("nobody has needed the daemon for a while", "idle_exit", idleExit)

@@ -2,11 +2,11 @@ package daemon
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"toolq/broker"
@@ -32,6 +32,12 @@ type Parts struct {
 	StoreFile string
 	// Pools, if there are any, are those of a worker to run.
 	Pools map[string]int
+	// Engine, if set, makes that worker a native one, which runs handlers alone.
+	Engine OpenEngine
+	// Native has the native workers started when their pools have work.
+	Native bool
+	// Ready, if set, is called once all parts run.
+	Ready func()
 	// Gateway, if set, is an HTTP gateway to run.
 	Gateway *Gateway
 }
@@ -44,6 +50,10 @@ type process struct {
 	conns   int
 	client  *producers.Client
 	catalog *toolsets.Catalog
+	engine  Engine
+	// guests counts the connections of the native workers that this process started.
+	guests  atomic.Int32
+	pageUse usage
 	// stop ends the process.
 	stop context.CancelCauseFunc
 	// undo is run backwards on the way out.
@@ -95,7 +105,7 @@ func (p *process) start(ctx, hurry context.Context) error {
 		if other, state, _ := p.Probe(); p.parts.Daemon && state == Running && !other.Auto {
 			return fmt.Errorf("%w for %s, as pid %d", errRunning, p.Home, other.PID)
 		}
-		if gateway, err = p.bind(ctx, *p.parts.Gateway); err != nil {
+		if gateway, err = p.bindGateway(ctx, *p.parts.Gateway); err != nil {
 			return err
 		}
 		p.undo, info.HTTP = append(p.undo, gateway.close), gateway.url
@@ -116,7 +126,9 @@ func (p *process) start(ctx, hurry context.Context) error {
 		return err
 	}
 	p.client = producers.New(conn, p.CheckSpace)
-	p.catalog = p.Catalog(p.client.Source())
+	if err := p.openCatalog(); err != nil {
+		return err
+	}
 	if err := p.startStore(ctx); err != nil {
 		return err
 	}
@@ -139,17 +151,27 @@ func (p *process) start(ctx, hurry context.Context) error {
 	if err := p.startWorker(ctx, hurry); err != nil {
 		return err
 	}
+	if p.parts.Native {
+		if err := p.startKeepers(ctx, hurry, conn); err != nil {
+			return err
+		}
+	}
 	close(working)
 	if p.parts.Daemon {
-		data, _ := json.MarshalIndent(info, "", "  ") // it is plain data
-		if err := home.WriteFile(p.Home.DaemonFile(), data); err != nil {
+		if err := p.publish(info); err != nil {
 			return err
+		}
+		if gateway == nil {
+			p.background(ctx, func(ctx context.Context) error { return p.servePageWhenAsked(ctx, info) })
 		}
 		p.background(ctx, p.keepHouse)
 	}
 	p.Log.Info("started", "version", info.Version, "pid", info.PID, "home", string(p.Home))
 	if gateway != nil {
 		gateway.announce()
+	}
+	if p.parts.Ready != nil {
+		p.parts.Ready()
 	}
 	return nil
 }
@@ -256,14 +278,17 @@ func (p *process) startWorker(ctx, hurry context.Context) error {
 		return err
 	}
 	cfg := p.Config.Worker
-	worker, err := consumers.Start(ctx, consumers.Config{
+	setup := consumers.Config{
 		Conn: conn, Catalog: p.catalog, Pools: p.parts.Pools, JournalDir: p.Home.Journals(), Lease: cfg.Lease.Duration,
-		Commands: subprocess.New(subprocess.Config{
+		Version: version.String(), Libraries: p.engine.Libraries, Logger: p.Log,
+	}
+	if p.parts.Engine == nil {
+		setup.Commands = subprocess.New(subprocess.Config{
 			Catalog: p.catalog, Dir: p.Home.Runs(), KillGrace: cfg.KillGrace.Duration, MaxLogBytes: int64(p.Config.MaxLogSize),
-		}),
-		Workflows: workflow.New(producers.New(conn, p.CheckSpace), p.catalog),
-		Version:   version.String(), Logger: p.Log,
-	})
+		})
+		setup.Workflows = workflow.New(producers.New(conn, p.CheckSpace), p.catalog)
+	}
+	worker, err := consumers.Start(ctx, setup)
 	if err != nil {
 		return err
 	}

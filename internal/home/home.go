@@ -69,6 +69,9 @@ func (h Home) Journals() string { return h.path("hosts", Hostname(), "journals")
 // Runs is the folder of this machine's running commands.
 func (h Home) Runs() string { return h.path("hosts", Hostname(), "runs") }
 
+// Page is the folder of what `toolq ui` leaves for this machine's gateway, such as tickets.
+func (h Home) Page() string { return h.path("hosts", Hostname(), "page") }
+
 // DaemonFile says where the daemon is.
 func (h Home) DaemonFile() string { return h.path("daemon.json") }
 

@@ -1,0 +1,42 @@
+package mcp
+
+import (
+	"context"
+	"slices"
+
+	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
+)
+
+const toolsetsURI = "toolq://toolsets"
+
+// addToolsetsResource tells how the caller's tools are grouped, which tools/list cannot.
+func (d *desk) addToolsetsResource() {
+	d.server.AddResource(&sdk.Resource{
+		URI: toolsetsURI, Name: "toolsets", Description: "The toolsets on offer, and the names of their tools.", MIMEType: mediaJSON,
+	}, d.readToolsets)
+}
+
+func (d *desk) readToolsets(context.Context, *sdk.ReadResourceRequest) (*sdk.ReadResourceResult, error) {
+	type toolset struct {
+		Name        string   `json:"name"`
+		Description string   `json:"description"`
+		Tools       []string `json:"tools"`
+	}
+	view := d.cfg.Catalog.View()
+	offered, _ := view.Select(d.origin.Toolsets)
+	sets := []toolset{}
+	for _, set := range view.Toolsets {
+		var names []string
+		for _, t := range set.Tools {
+			if slices.Contains(offered, t) {
+				names = append(names, t.Name)
+			}
+		}
+		if names != nil {
+			sets = append(sets, toolset{set.Name, set.Description, names})
+		}
+	}
+	contents, err := jsonContents(map[string]any{"toolsets": sets})
+	contents.URI = toolsetsURI
+	return &sdk.ReadResourceResult{Contents: []*sdk.ResourceContents{contents}}, err
+}
