@@ -25,7 +25,7 @@ func Toolset(source producers.Source) toolsets.Toolset {
 	return toolsets.Toolset{
 		Name: toolsets.JobTools, Description: "Follow and steer jobs, and run a tool over many inputs.",
 		Tools: []*toolsets.Tool{
-			d.status(), d.wait(), d.log(), d.result(), d.list(), d.cancel(), d.retry(), d.answer(), submitBatch(), d.batchResults(),
+			d.status(), d.wait(), d.log(), d.result(), d.list(), d.cancel(), d.retry(), d.answer(), submitBatch(), d.batchResults(), d.queue(),
 		},
 	}
 }
@@ -69,13 +69,25 @@ func integer(least float64, description string) *jsonschema.Schema {
 	return &jsonschema.Schema{Type: "integer", Minimum: &least, Description: description}
 }
 
+func boolean(description string) *jsonschema.Schema {
+	return &jsonschema.Schema{Type: "boolean", Description: description}
+}
+
 var readOnly = toolsets.Hints{ReadOnly: true, Idempotent: true}
 
 func (d desk) status() *toolsets.Tool {
+	type input struct {
+		Full bool `json:"full"`
+	}
 	return aboutJob(d, &toolsets.Tool{
 		Name: "get_job_status", Hints: readOnly,
 		Description: "Show a job's status, progress, and result or error, at once. To wait for it, use wait_job.",
-	}, nil, func(_ context.Context, v visit, _ struct{}) (any, error) {
+	}, []toolsets.Field{
+		{Name: "full", Schema: boolean("Cut nothing to keep the reply small, and add the answers given and a workflow's steps.")},
+	}, func(ctx context.Context, v visit, in input) (any, error) {
+		if in.Full {
+			return v.full(ctx)
+		}
 		return toolsets.JobReply{Job: v.job}, nil
 	})
 }
@@ -175,6 +187,7 @@ func (d desk) list() *toolsets.Tool {
 		Status    job.Status `json:"status"`
 		Tool      string     `json:"tool"`
 		Parent    string     `json:"parent_job_id"`
+		TopLevel  bool       `json:"top_level"`
 		OutputDir string     `json:"output_dir"`
 		Limit     *int       `json:"limit"`
 		Cursor    string     `json:"cursor"`
@@ -185,6 +198,7 @@ func (d desk) list() *toolsets.Tool {
 			toolsets.Field{Name: "status", Schema: &jsonschema.Schema{Type: "string", Enum: toolsets.Enum(job.Statuses()...)}},
 			toolsets.Field{Name: "tool", Schema: text("Only this tool's jobs.")},
 			toolsets.Field{Name: "parent_job_id", Schema: text("Only the steps of this workflow or batch.")},
+			toolsets.Field{Name: "top_level", Schema: boolean("Leave out the steps of workflows and the rows of batches.")},
 			toolsets.Field{Name: "output_dir", Schema: text("Only the jobs filed under this folder.")},
 			toolsets.Field{Name: "limit", Schema: integer(1, "How many, up to 1000. Unset, as many as fit a small reply.")},
 			toolsets.Field{Name: "cursor", Schema: text("From an earlier reply, for older jobs.")},
@@ -196,7 +210,7 @@ func (d desk) list() *toolsets.Tool {
 		}
 		defer release()
 		q := job.ListQuery{
-			Filter: job.Filter{Status: in.Status, Tool: in.Tool, Parent: in.Parent, Caller: call.Origin.OnlyCaller()},
+			Filter: job.Filter{Status: in.Status, Tool: in.Tool, Parent: in.Parent, TopLevel: in.TopLevel, Caller: call.Origin.OnlyCaller()},
 			Limit:  *cmp.Or(in.Limit, new(defaultLimit)), Cursor: in.Cursor,
 		}
 		if dir := in.OutputDir; dir != "" {

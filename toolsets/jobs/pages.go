@@ -87,7 +87,7 @@ func (d desk) log() *toolsets.Tool {
 		{Name: "limit", Schema: integer(1, "Show this many lines, up to 5000.")},
 		{Name: "cursor", Schema: text("From an earlier reply, to go on. Repeat any search with it.")},
 		{Name: "search", Schema: text("Only lines that contain this, in any letter case.")},
-		{Name: "regex", Schema: &jsonschema.Schema{Type: "boolean", Description: "Take search as a regular expression."}},
+		{Name: "regex", Schema: boolean("Take search as a regular expression.")},
 	}, func(ctx context.Context, v visit, in logInput) (any, error) {
 		q, err := in.query(v.job.ID)
 		if err != nil {

@@ -1,0 +1,53 @@
+package jobs
+
+import (
+	"context"
+
+	"toolq/job"
+	"toolq/toolsets"
+)
+
+// queueStatus is the result of get_queue_status. Like /metrics it is about the
+// whole queue, and names no job.
+type queueStatus struct {
+	Pools   []poolStatus `json:"pools"`
+	Workers []job.Worker `json:"workers"`
+}
+
+type poolStatus struct {
+	Name          string `json:"name"`
+	Workers       int    `json:"workers"`
+	Slots         int    `json:"slots"`
+	Pending       int    `json:"pending"`
+	Running       int    `json:"running"`
+	AwaitingInput int    `json:"awaiting_input"`
+}
+
+func (d desk) queue() *toolsets.Tool {
+	return toolsets.Typed(&toolsets.Tool{
+		Name: "get_queue_status", Hints: readOnly, Input: toolsets.Object(),
+		Description: "Show each pool's slots and its pending and running jobs, and the live workers. Use it to see why a job waits.",
+	}, func(ctx context.Context, _ *toolsets.Call, _ struct{}) (any, error) {
+		client, release, err := d.source(ctx)
+		if err != nil {
+			return nil, err
+		}
+		defer release()
+		workers, err := client.Workers(ctx)
+		if err != nil {
+			return nil, err
+		}
+		counts, err := client.Counts(ctx) // second, since the roll call takes a while
+		if err != nil {
+			return nil, err
+		}
+		status := queueStatus{Pools: []poolStatus{}, Workers: workers}
+		for _, p := range job.SummarizePools(counts, workers) {
+			status.Pools = append(status.Pools, poolStatus{
+				Name: p.Name, Workers: p.Workers, Slots: p.Slots,
+				Pending: p.Jobs[job.Pending], Running: p.Jobs[job.Running], AwaitingInput: p.Jobs[job.AwaitingInput],
+			})
+		}
+		return status, nil
+	})
+}
