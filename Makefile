@@ -1,17 +1,21 @@
-# `make demo` and `make test` set up all that they need. They take Go and make;
-# the tests also take a C compiler (for the race detector) and use Node.js if it is there.
+# `make demo` and `make test` set up all that they need. They take Go, make and a
+# C++ compiler; the tests also use Node.js and Chromium if they are there.
 
 TOOLS := $(CURDIR)/.tools
 GOLANGCI := $(TOOLS)/golangci-lint-v2.15.0
 GOREMAN := $(TOOLS)/goreman-v0.3.12
 NATS := $(TOOLS)/nats-v0.5.0
 
+# Runs a command with OpenCV and ONNX Runtime, which it installs on first use.
+NATIVE := '$(CURDIR)/scripts/native'
+
 STAMP := $(shell git log -1 --format='-X toolq/internal/version.commit=%h -X toolq/internal/version.committed=%ct' 2>/dev/null)
 
 .PHONY: build demo dev test lint bench conformance nats clean
 
 build: ## fill bin/
-	CGO_ENABLED=0 go build -ldflags '$(STAMP)' -o bin/ ./cmd/...
+	CGO_ENABLED=0 go build -ldflags '$(STAMP)' -o bin/ ./cmd/toolq
+	@$(NATIVE) sh -c '[ "$$TOOLQ_NATIVE" = off ] || exec "$$@"' - go build -ldflags '$(STAMP)' -o bin/ ./cmd/toolq-*
 
 demo: build ## run jobs as an MCP client, and kill the daemon under one
 	go run ./scripts/demo bin/toolq
@@ -21,14 +25,14 @@ dev: build $(GOREMAN) ## run the Procfile: each part as a process of its own
 
 test: build e2e/ts/node_modules ## run every test, with the race detector
 	go build -race -o $(TOOLS)/toolq-race ./cmd/toolq
-	TOOLQ_TEST_BIN=$(TOOLS)/toolq-race TOOLQ_TEST_PLAIN_BIN=$(CURDIR)/bin/toolq go test -race -count=1 -timeout 12m -parallel 4 ./...
+	TOOLQ_TEST_BIN=$(TOOLS)/toolq-race TOOLQ_TEST_PLAIN_BIN=$(CURDIR)/bin/toolq $(NATIVE) go test -race -count=1 -timeout 12m -parallel 4 ./...
 
 lint: $(GOLANGCI) ## lint all Go code, tests too
-	$(GOLANGCI) run
-	cd bench && $(GOLANGCI) run
+	$(NATIVE) $(GOLANGCI) run
+	cd bench && $(NATIVE) $(GOLANGCI) run
 
 bench: build ## measure toolq beside its baselines
-	cd bench && go run . -toolq ../bin/toolq $(BENCH)
+	cd bench && $(NATIVE) go run . -toolq ../bin/toolq $(BENCH)
 
 conformance: ## run the official MCP conformance suite, on Node.js 22
 	bin=$$(e2e/conformance/find-node $(TOOLS)/node-22) && export PATH="$$bin:$$PATH" && cd e2e/conformance && \
@@ -38,7 +42,7 @@ nats: $(NATS) ## build the nats CLI as bin/nats
 	mkdir -p bin && cp $(NATS) bin/nats
 
 clean:
-	rm -rf bin $(TOOLS) e2e/*/node_modules
+	rm -rf bin dist .native $(TOOLS) e2e/*/node_modules
 
 e2e/ts/node_modules: e2e/ts/package-lock.json
 	@if command -v npm >/dev/null; then cd e2e/ts && npm ci --no-audit --no-fund --ignore-scripts && touch node_modules; \

@@ -15,6 +15,9 @@ import (
 // PictureBlob names the picture that goes with a job's question.
 func PictureBlob(id string) string { return id + "/picture" }
 
+// ResultPictureBlob names one of the pictures that go with a job's result.
+func ResultPictureBlob(id string, n int) string { return fmt.Sprintf("%s/picture-%d", id, n) }
+
 // PutBlob stores bytes that are too big for a record.
 func (c *Conn) PutBlob(ctx context.Context, name, mediaType string, data []byte) (*job.Blob, error) {
 	err := c.persistFor(ctx, blobTimeout, func(ctx context.Context) error {

@@ -48,11 +48,7 @@ func (c *Conn) Announce(p Presence) (stop func(), err error) {
 		}
 	}
 	for subject, handler := range handlers {
-		stopOne, err := c.subscribe(subject, func(msg *nats.Msg) {
-			if data, err := json.Marshal(handler(string(msg.Data))); err == nil {
-				_ = msg.Respond(data) // silence is an answer too
-			}
-		})
+		stopOne, err := c.answer(subject, handler)
 		if err != nil {
 			stop()
 			return nil, err
@@ -60,6 +56,20 @@ func (c *Conn) Announce(p Presence) (stop func(), err error) {
 		stops = append(stops, stopOne)
 	}
 	return stop, nil
+}
+
+// StandIn answers for a pool's worker that will be started when it is needed,
+// until stop is called.
+func (c *Conn) StandIn(pool string, takes func(tool string) bool) (stop func(), err error) {
+	return c.answer(takersSubject(pool), func(tool string) any { return takes(tool) })
+}
+
+func (c *Conn) answer(subject string, handler func(question string) any) (stop func(), err error) {
+	return c.subscribe(subject, func(msg *nats.Msg) {
+		if data, err := json.Marshal(handler(string(msg.Data))); err == nil {
+			_ = msg.Respond(data) // silence is an answer too
+		}
+	})
 }
 
 // Workers returns the workers that answer a roll call, ordered by id.

@@ -102,6 +102,9 @@ func (c *Conn) Purge(ctx context.Context, j job.Job) error {
 			names = append(names, blob.Name)
 		}
 	}
+	for _, picture := range j.Pictures {
+		names = append(names, picture.Name)
+	}
 	for _, name := range names {
 		if err := c.DeleteBlob(ctx, name); err != nil {
 			return err

@@ -25,6 +25,8 @@ const (
 	StreamLatest = "TOOLQ_LATEST"
 	// StreamLocks holds who may run under a concurrency limit or a data lock.
 	StreamLocks = "TOOLQ_LOCKS"
+	// StreamDocs holds what toolsets keep between calls, each until it expires.
+	StreamDocs = "TOOLQ_DOCS"
 
 	blobBucket = "TOOLQ_BLOBS"
 
@@ -57,8 +59,8 @@ func lockSubject(name string) string   { return "toolq.locks." + name }
 func lastToken(subject string) string { return subject[strings.LastIndexByte(subject, '.')+1:] }
 
 type streams struct {
-	jobs, logs, latest, locks jetstream.Stream
-	blobs                     jetstream.ObjectStore
+	jobs, logs, latest, locks, docs jetstream.Stream
+	blobs                           jetstream.ObjectStore
 }
 
 func (c *Conn) openStreams(ctx context.Context, replicas int) error {
@@ -90,6 +92,10 @@ func (c *Conn) openStreams(ctx context.Context, replicas int) error {
 		{&c.streams.locks, jetstream.StreamConfig{
 			Name: StreamLocks, Description: "toolq: holders of concurrency limits and data locks",
 			Subjects: []string{lockSubject("*")}, MaxMsgsPerSubject: 1,
+		}},
+		{&c.streams.docs, jetstream.StreamConfig{
+			Name: StreamDocs, Description: "toolq: sessions, traces and counters of toolsets",
+			Subjects: []string{"toolq.docs.>"}, MaxMsgsPerSubject: 1, AllowMsgTTL: true,
 		}},
 	} {
 		s.cfg.Replicas = replicas

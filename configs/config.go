@@ -55,6 +55,7 @@ type Config struct {
 	Wait         Duration `yaml:"wait"`
 	IdleExit     Duration `yaml:"idle_exit"`
 	Worker       Worker   `yaml:"worker"`
+	Native       Native   `yaml:"native"`
 	HTTP         HTTP     `yaml:"http"`
 	NATS         NATS     `yaml:"nats"`
 }
@@ -65,6 +66,13 @@ type Worker struct {
 	Lease     Duration       `yaml:"lease"`
 	Drain     Duration       `yaml:"drain"`
 	KillGrace Duration       `yaml:"kill_grace"`
+}
+
+// Native is the settings of the native workers that a daemon starts.
+type Native struct {
+	Start  bool     `yaml:"start"`
+	GPU    []string `yaml:"gpu"`
+	Vision []string `yaml:"vision"`
 }
 
 // HTTP is the settings of the HTTP gateway.

@@ -35,6 +35,13 @@ worker:
   # The time between SIGTERM and SIGKILL when a command is stopped.
   kill_grace: 10s
 
+# toolq-gpu and toolq-vision. The daemon starts one that lies beside toolq when
+# its pool first has work, with these flags; its --help lists them.
+native:
+  start: true
+  gpu: []               # for example [--device, "cuda:1"]
+  vision: []            # for example [--slots, "2"]
+
 http:
   host: 127.0.0.1       # MCP_HOST, --host
   port: 8931            # MCP_PORT, --port

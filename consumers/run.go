@@ -281,6 +281,12 @@ func (handlers) Execute(ctx context.Context, t *Task) (out job.Outcome, err erro
 	if err != nil {
 		return out, err
 	}
+	if illustrated, ok := result.(toolsets.Illustrated); ok {
+		if out.Pictures, err = t.storePictures(ctx, illustrated.Pictures); err != nil {
+			return out, err
+		}
+		result = illustrated.Result
+	}
 	if out.Result, err = job.Marshal(result); err != nil {
 		return out, job.Errorf(job.CodeBadResult, "the result is not JSON: %v", err).AsPermanent()
 	}

@@ -142,3 +142,17 @@ func (t *Task) Ask(q toolsets.Question) (toolsets.Args, error) {
 	}
 	return nil, &asking{question}
 }
+
+func (t *Task) storePictures(ctx context.Context, pictures []toolsets.Picture) (stored []job.Blob, err error) {
+	for i, picture := range pictures {
+		if i == toolsets.MaxPictures || len(picture.Data) > toolsets.MaxPictureBytes {
+			return stored, job.Errorf(job.CodeBadResult, "a result may have %d pictures of %d bytes each", toolsets.MaxPictures, toolsets.MaxPictureBytes).AsPermanent()
+		}
+		blob, err := t.w.conn.PutBlob(ctx, broker.ResultPictureBlob(t.entry.JobID, i), picture.MediaType, picture.Data)
+		if err != nil {
+			return stored, err
+		}
+		stored = append(stored, *blob)
+	}
+	return stored, nil
+}

@@ -164,6 +164,8 @@ type Outcome struct {
 	// ResultBlob stands in for Result when it exceeds [MaxInlineBytes].
 	ResultBlob *Blob  `json:"result_blob,omitempty"`
 	Error      *Error `json:"error,omitempty"`
+	// Pictures go with the result.
+	Pictures []Blob `json:"pictures,omitempty"`
 	// ReturnCode is a command's exit code, or -N if signal N ended it.
 	ReturnCode *int `json:"returncode,omitempty"`
 	// Partial marks a success that left some of its work undone.

@@ -50,10 +50,10 @@ func (d *desk) report(ctx context.Context, client *producers.Client, j job.Job, 
 // jobReply answers with a job. If the job's outcome is the call's own, a job
 // that failed or was cancelled makes the call an error.
 func (d *desk) jobReply(ctx context.Context, client *producers.Client, r toolsets.JobReply, ownOutcome bool) (*sdk.CallToolResult, error) {
-	var pictures []toolsets.Picture
-	if q := r.Job.Asking(); q != nil && q.Picture != nil {
-		if data, err := client.Blob(ctx, *q.Picture); err == nil { // the question stands without it
-			pictures = append(pictures, toolsets.Picture{MediaType: q.Picture.MediaType, Data: data})
+	pictures := picturesOf(ctx, client, r.Job)
+	if ownOutcome {
+		if flat, ok := d.cfg.Catalog.Flat(r.Job, r.Joined); ok {
+			return reply(flat, pictures...)
 		}
 	}
 	report := d.report(ctx, client, r.Job, r.Joined)
@@ -65,4 +65,19 @@ func (d *desk) jobReply(ctx context.Context, client *producers.Client, r toolset
 		result.IsError = ownOutcome && r.Job.Status.Final() && r.Job.Status != job.Succeeded
 	}
 	return result, err
+}
+
+// picturesOf fetches the pictures of a job's result or open question. A reply
+// stands without one that cannot be read.
+func picturesOf(ctx context.Context, client *producers.Client, j job.Job) (pictures []toolsets.Picture) {
+	blobs := j.Pictures
+	if q := j.Asking(); q != nil && q.Picture != nil {
+		blobs = []job.Blob{*q.Picture}
+	}
+	for _, blob := range blobs {
+		if data, err := client.Blob(ctx, blob); err == nil {
+			pictures = append(pictures, toolsets.Picture{MediaType: blob.MediaType, Data: data})
+		}
+	}
+	return pictures
 }

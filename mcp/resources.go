@@ -5,6 +5,7 @@ import (
 	"context"
 	"reflect"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -23,6 +24,8 @@ const (
 	partLog     = "/log"
 	partResult  = "/result"
 	partPicture = "/picture"
+	// partPictures is followed by a number.
+	partPictures = "/pictures/"
 )
 
 const (
@@ -53,6 +56,7 @@ func (d *desk) addResources() {
 		{URITemplate: partLog, Name: "job-log", Description: "The end of a job's output.", MIMEType: "text/plain"},
 		{URITemplate: partResult, Name: "job-result", Description: "A job's whole result, however big.", MIMEType: mediaJSON},
 		{URITemplate: partPicture, Name: "job-picture", Description: "The picture that goes with a job's open question."},
+		{URITemplate: partPictures + "{n}", Name: "job-result-picture", Description: "A picture that goes with a job's result, from 1."},
 	} {
 		t.URITemplate = jobURI("{job_id}", t.URITemplate)
 		d.server.AddResourceTemplate(t, d.read)
@@ -128,6 +132,14 @@ func (d *desk) readList(ctx context.Context, client *producers.Client) (*sdk.Res
 }
 
 func (d *desk) readPart(ctx context.Context, client *producers.Client, j job.Job, part string) (*sdk.ResourceContents, error) {
+	if number, ok := strings.CutPrefix(part, partPictures); ok {
+		n, _ := strconv.Atoi(number)
+		if n < 1 || n > len(j.Pictures) {
+			return nil, job.Errorf(job.CodeNotFound, "%s has no such picture", j)
+		}
+		data, err := client.Blob(ctx, j.Pictures[n-1])
+		return &sdk.ResourceContents{MIMEType: j.Pictures[n-1].MediaType, Blob: data}, err
+	}
 	switch part {
 	case partLog:
 		page, err := client.Log(ctx, job.LogQuery{JobID: j.ID, Backward: true, MaxLines: 200, MaxBytes: toolsets.ReplyBytes / 2})

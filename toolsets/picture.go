@@ -8,8 +8,11 @@ import (
 	"strings"
 )
 
-// MaxPictureBytes bounds a picture.
-const MaxPictureBytes = 4 << 20
+// MaxPictureBytes bounds a picture, and MaxPictures those of a job's result.
+const (
+	MaxPictureBytes = 4 << 20
+	MaxPictures     = 8
+)
 
 // Picture is an image that goes with a result or a question.
 type Picture struct {
@@ -17,8 +20,8 @@ type Picture struct {
 	Data      []byte
 }
 
-// Illustrated is the result of an inline tool together with pictures, which
-// reach the client as image content.
+// Illustrated is the result of an inline tool or a handler together with
+// pictures, which reach the client as image content.
 type Illustrated struct {
 	Result   any
 	Pictures []Picture

@@ -1,9 +1,11 @@
 package toolsets
 
 import (
+	"bytes"
 	"encoding/json"
 	"fmt"
 	"maps"
+	"slices"
 	"time"
 
 	"toolq/job"
@@ -39,6 +41,8 @@ type Report struct {
 	ResultEnd   string   `json:"result_end,omitempty"`
 	Error       *string  `json:"error"`
 	ErrorCode   job.Code `json:"error_code,omitempty"`
+	// Pictures are the URIs of the resources that hold the result's pictures.
+	Pictures []string `json:"pictures,omitempty"`
 	// Hint says what to do about the error or, without one, what to do next.
 	Hint       string `json:"hint,omitempty"`
 	ReturnCode *int   `json:"returncode"`
@@ -69,6 +73,9 @@ type Report struct {
 	// Extra holds further fields. One with the name of a field above shows only
 	// where that is left out.
 	Extra map[string]any `json:"-"`
+
+	// native says that the tool's worker is a program of its own.
+	native bool
 }
 
 // MarshalJSON writes the extra fields beside the others.
@@ -78,11 +85,16 @@ func (r Report) MarshalJSON() ([]byte, error) {
 	if err != nil || len(r.Extra) == 0 {
 		return data, err
 	}
+	return withFields(data, r.Extra)
+}
+
+// withFields adds to a JSON object, which is not empty, the fields that it lacks.
+func withFields(data []byte, fields map[string]any) (json.RawMessage, error) {
 	var shown map[string]json.RawMessage
 	if err := json.Unmarshal(data, &shown); err != nil {
 		return nil, err
 	}
-	further := maps.Clone(r.Extra)
+	further := maps.Clone(fields)
 	if maps.DeleteFunc(further, func(name string, _ any) bool { return shown[name] != nil }); len(further) == 0 {
 		return data, nil
 	}
@@ -90,7 +102,7 @@ func (r Report) MarshalJSON() ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	return append(append(data[:len(data)-1], ','), extra[1:]...), nil
+	return slices.Concat(data[:len(data)-1], []byte{','}, extra[1:]), nil
 }
 
 // Asked is an open question as clients see it.
@@ -136,10 +148,36 @@ func (c *Catalog) Report(j job.Job) Report {
 		r.Question = &Asked{ID: j.QuestionKey(*q), Message: q.Message, Schema: q.Schema, HasPicture: q.Picture != nil, ExpiresAt: q.ExpiresAt}
 		r.Hint = "Put the question to the user, then call answer_job with their answer."
 	}
-	if t := c.current().tools[j.Tool]; t != nil && t.Extend != nil {
-		t.Extend(j, &r)
+	for i := range j.Pictures {
+		r.Pictures = append(r.Pictures, fmt.Sprintf("toolq://jobs/%s/pictures/%d", j.ID, i+1))
+	}
+	if t := c.current().tools[j.Tool]; t != nil {
+		if r.native = t.Native(); t.Extend != nil {
+			t.Extend(j, &r)
+		}
 	}
 	return r
+}
+
+// Flat returns the result of a [Tool.Flat] tool's job, with job_id and status
+// beside its own keys. It reports false for any other job, for one that has not
+// succeeded, and for a result that is not an object or is too big for a reply.
+func (c *Catalog) Flat(j job.Job, joined bool) (json.RawMessage, bool) {
+	var own map[string]json.RawMessage
+	if t := c.current().tools[j.Tool]; t == nil || !t.Flat || j.Status != job.Succeeded || json.Unmarshal(j.Result, &own) != nil || len(own) == 0 {
+		return nil, false
+	}
+	r := c.Report(j)
+	further := map[string]any{"job_id": r.JobID, "status": r.Status}
+	if joined {
+		further["joined"] = true
+	}
+	if r.Pictures != nil {
+		further["pictures"] = r.Pictures
+	}
+	maps.Copy(further, r.Extra)
+	flat, err := withFields(bytes.TrimSpace(r.Result), further)
+	return flat, err == nil && Fits(flat)
 }
 
 const resultHint = "The result is too big to show here; get_job_result pages through it."
@@ -169,7 +207,11 @@ func progressFields(p *job.Progress) map[string]any {
 // WithoutWorker marks the report of a pending job that no worker can take.
 func (r Report) WithoutWorker() Report {
 	r.NoWorker = true
-	r.Hint = fmt.Sprintf("No running worker serves the pool %q and knows the tool %s. Start one with: toolq worker --pool %s", r.Pool, r.Tool, r.Pool)
+	command := "toolq worker --pool " + r.Pool
+	if r.native {
+		command = NativeProgram(r.Pool)
+	}
+	r.Hint = fmt.Sprintf("No running worker serves the pool %q and knows the tool %s. Start one with: %s", r.Pool, r.Tool, command)
 	return r
 }
 

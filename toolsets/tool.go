@@ -3,7 +3,8 @@
 //
 // A [Tool] has exactly one body. An Inline function answers in the gateway and
 // touches no queue. The others run on a worker, as a job: a Handler is Go code,
-// a Command is a program, and a Workflow is steps that call other tools.
+// a Command is a program, and a Workflow is steps that call other tools. A
+// [Tool.Native] tool gets its Handler from the worker of its pool.
 package toolsets
 
 import (
@@ -76,6 +77,9 @@ type Tool struct {
 	// The fields below matter to queued tools only.
 
 	Mode Mode
+	// Flat makes the reply to a call that succeeds the result itself, with job_id
+	// and status added, rather than the job's record; see [Catalog.Flat].
+	Flat bool
 	// Pool names the workers that take the tool's jobs.
 	Pool string
 	// Priority applies when the caller gives none; unset means normal.

@@ -78,7 +78,7 @@ func (a *app) serve() *cobra.Command {
 	cmd.Flags().BoolVar(&auto, "auto", false, "run as the daemon that a client starts")
 	cmd.Flags().Lookup("auto").Hidden = true
 	cmd.RunE = a.runs(func(ctx context.Context, _ []string) (err error) {
-		parts := daemon.Parts{Daemon: true, Auto: auto, StoreFile: a.site.Home.Store()}
+		parts := daemon.Parts{Daemon: true, Auto: auto, StoreFile: a.site.Home.Store(), Native: a.site.Config.Native.Start}
 		if parts.Pools, err = pools(); err != nil {
 			return err
 		}

@@ -1,0 +1,213 @@
+package daemon
+
+import (
+	"bufio"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"syscall"
+	"time"
+
+	"toolq/broker"
+	"toolq/job"
+	"toolq/toolsets"
+)
+
+// SupervisedFlag tells a native worker that a daemon started it. It then prints
+// a line once it takes jobs, and stops when its standard input closes, as it
+// does however the daemon ends.
+const SupervisedFlag = "supervised"
+
+const (
+	// workerConns is the number of connections that a worker's process opens.
+	workerConns = 2
+	// keeperTick bounds how long missed news can keep a job waiting.
+	keeperTick = 5 * time.Second
+)
+
+// A keeper runs the native worker of one pool, from when the pool first has work.
+type keeper struct {
+	*process
+	conn        *broker.Conn
+	pool        string
+	flags       []string
+	hurry       context.Context
+	wake        chan struct{}
+	cannotStart atomic.Bool
+}
+
+func (p *process) startKeepers(ctx, hurry context.Context, conn *broker.Conn) error {
+	for pool, flags := range map[string][]string{toolsets.PoolGPU: p.Config.Native.GPU, toolsets.PoolVision: p.Config.Native.Vision} {
+		k := &keeper{process: p, conn: conn, pool: pool, flags: flags, hurry: hurry, wake: make(chan struct{}, 1)}
+		unsubscribe, err := conn.OnPool(pool, func(broker.Event) {
+			select {
+			case k.wake <- struct{}{}:
+			default:
+			}
+		})
+		if err != nil {
+			return err
+		}
+		p.undo = append(p.undo, unsubscribe)
+		if unsubscribe, err = conn.StandIn(pool, k.takes); err != nil {
+			return err
+		}
+		p.undo = append(p.undo, unsubscribe)
+		p.background(ctx, k.run)
+	}
+	return nil
+}
+
+// takes answers for the worker, so that nobody is told to start it by hand.
+func (k *keeper) takes(name string) bool {
+	tool, err := k.catalog.Lookup(name)
+	return err == nil && tool.Native() && !k.cannotStart.Load()
+}
+
+func (k *keeper) run(ctx context.Context) error {
+	for ctx.Err() == nil {
+		if len(k.jobs(ctx, job.Filter{Status: job.Pending}, job.Filter{Status: job.Running})) > 0 {
+			began := time.Now()
+			if cause := k.supervise(ctx); cause != nil {
+				k.giveUp(ctx, cause)
+			} else {
+				sleep(ctx, time.Second-time.Since(began))
+				continue
+			}
+		}
+		select {
+		case <-k.wake:
+		case <-time.After(keeperTick):
+		case <-ctx.Done():
+		}
+	}
+	return nil
+}
+
+// jobs returns some of the worker's jobs that match any of the filters.
+func (k *keeper) jobs(ctx context.Context, filters ...job.Filter) (found []job.Job) {
+	const some = 100
+
+	if counts, err := k.client.Counts(ctx); err != nil || counts[k.pool][job.Pending]+counts[k.pool][job.Running] == 0 {
+		return nil
+	}
+	for _, set := range k.catalog.View().Toolsets {
+		for _, tool := range set.Tools {
+			if tool.Pool != k.pool || !tool.Native() {
+				continue
+			}
+			for _, filter := range filters {
+				filter.Tool = tool.Name
+				list, _ := k.conn.List(ctx, job.ListQuery{Filter: filter, Limit: some}) // the next tick asks again
+				found = append(found, list.Jobs...)
+			}
+		}
+	}
+	return found
+}
+
+// supervise runs the worker until it exits or ctx ends. It returns an error
+// only if the worker never got as far as taking jobs.
+func (k *keeper) supervise(ctx context.Context) *job.Error {
+	name := toolsets.NativeProgram(k.pool)
+	path, err := NativePath(k.pool)
+	if err != nil {
+		return job.AsError(err)
+	}
+	var said tail
+	cmd := exec.CommandContext(ctx, path, slices.Concat([]string{"--" + SupervisedFlag}, k.flags)...)
+	cmd.Env = append(os.Environ(), "TOOLQ_HOME="+string(k.Home))
+	cmd.Stderr = io.MultiWriter(os.Stderr, &said)
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true} // a Ctrl-C reaches it through the daemon alone
+	cmd.Cancel = func() error {
+		context.AfterFunc(k.hurry, func() { _ = cmd.Process.Signal(HurrySignal) })
+		return cmd.Process.Signal(syscall.SIGTERM)
+	}
+	cmd.WaitDelay = k.Config.Worker.Drain.Duration + 30*time.Second
+	_, inErr := cmd.StdinPipe() // Wait closes it
+	stdout, outErr := cmd.StdoutPipe()
+	if err = errors.Join(inErr, outErr); err == nil {
+		err = cmd.Start()
+	}
+	if err != nil {
+		return job.Errorf(job.CodeCannotStart, "%s cannot start: %v", name, err).WithHint(installHint)
+	}
+
+	_, notReady := bufio.NewReader(stdout).ReadString('\n')
+	if notReady == nil {
+		k.cannotStart.Store(false)
+		k.guests.Add(workerConns)
+		defer k.guests.Add(-workerConns)
+		_, _ = io.Copy(os.Stderr, stdout) // whatever a library prints
+	}
+	err = cmd.Wait()
+	if ctx.Err() != nil {
+		return nil
+	}
+	if status, _ := cmd.ProcessState.Sys().(syscall.WaitStatus); notReady != nil && status.Signal() != syscall.SIGKILL {
+		words := cmp.Or(strings.TrimSpace(string(said)), cmd.ProcessState.String())
+		return job.Errorf(job.CodeCannotStart, "%s cannot start: %s", name, words).WithHint(installHint)
+	}
+	k.Log.Warn("a native worker has exited; it starts again when there is work", "program", name, "reason", err)
+	return nil
+}
+
+// giveUp fails the jobs that nothing else would run. With an existing NATS they
+// wait instead, since workers come and go on other machines.
+func (k *keeper) giveUp(ctx context.Context, cause *job.Error) {
+	if !k.cannotStart.Swap(true) {
+		k.Log.Warn(cause.Message)
+	}
+	if k.server == nil {
+		return
+	}
+	stranded := map[string]bool{}
+	for _, j := range k.jobs(ctx, job.Filter{Status: job.Pending}) {
+		if _, asked := stranded[j.Tool]; !asked {
+			stranded[j.Tool] = k.client.Stranded(ctx, j)
+		}
+		if stranded[j.Tool] && len(j.Runs) == 0 { // a worker that ran it once may be on its way back
+			if failed, err := j.Fail(cause, time.Now()); err == nil {
+				_, _ = k.conn.Append(ctx, failed) // if it has changed meanwhile, it stays
+			}
+		}
+	}
+}
+
+const installHint = "toolq-gpu needs ONNX Runtime, and toolq-vision OpenCV. In a checkout, `make build` installs both, given a C++ compiler; " +
+	"in an unpacked archive of the workers, `./get-libraries` does. Then retry_job runs the job again."
+
+// NativePath finds the program of a native pool, which lies beside this one.
+func NativePath(pool string) (string, error) {
+	self, err := os.Executable()
+	if err == nil {
+		self, err = filepath.EvalSymlinks(self)
+	}
+	if err != nil {
+		return "", fmt.Errorf("finding this program: %w", err)
+	}
+	path := filepath.Join(filepath.Dir(self), toolsets.NativeProgram(pool))
+	if _, err := os.Stat(path); err != nil {
+		return "", job.Errorf(job.CodeCannotStart, "%s is not installed in %s", filepath.Base(path), filepath.Dir(path)).WithHint(installHint)
+	}
+	return path, nil
+}
+
+// tail keeps the end of what is written to it.
+type tail []byte
+
+func (t *tail) Write(p []byte) (int, error) {
+	const kept = 1000
+
+	*t = append(*t, p...)
+	*t = slices.Delete(*t, 0, max(0, len(*t)-kept))
+	return len(p), nil
+}
