@@ -87,6 +87,7 @@ type HTTP struct {
 	Rate           int      `yaml:"rate"`
 	MaxSessions    int      `yaml:"max_sessions"`
 	SessionTimeout Duration `yaml:"session_timeout"`
+	ClientHeader   string   `yaml:"client_header"`
 }
 
 // NATS says how to reach a broker other than the embedded one.

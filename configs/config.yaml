@@ -53,6 +53,7 @@ http:
   rate: 500             # requests a second for each token; bursts of ten times that
   max_sessions: 2000    # open sessions and stateless requests for each token
   session_timeout: 1h   # an idle session is ended after this long
+  client_header: ""     # where your proxy puts the client's address, such as X-Forwarded-For
 
 # An existing NATS server or cluster, instead of the embedded one.
 nats:

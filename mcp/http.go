@@ -56,6 +56,9 @@ type HTTPConfig struct {
 	MaxSessions int
 	// SessionTimeout ends a session that has been idle for so long.
 	SessionTimeout time.Duration
+	// ClientHeader names the header in which a trusted proxy gives the client's
+	// address. Unset, the socket's address counts.
+	ClientHeader string
 }
 
 // An httpServer is a gateway on one listener.
@@ -113,6 +116,7 @@ func (g *Gateway) ServeListener(ctx context.Context, listener net.Listener, cfg 
 	mux.HandleFunc("GET /readyz", g.ready)
 	mux.Handle("GET /metrics", s.admit(func(w http.ResponseWriter, r *http.Request, _ *httpCaller) { metrics.ServeHTTP(w, r) }))
 	mux.Handle(cfg.Path, s.admit(s.serveMCP))
+	s.addRoutes(mux)
 	s.addPage(mux)
 	server := &http.Server{
 		Handler: mux, TLSConfig: cfg.TLS, ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute, MaxHeaderBytes: 64 << 10,
@@ -287,12 +291,9 @@ func (d *desk) openSessions() (n int) {
 // readMessage screens a request's body and prepares it for the SDK. If it
 // reports false it has refused the request.
 func readMessage(w http.ResponseWriter, r *http.Request, stateless bool) bool {
-	const uploadTime, codeHeaderMismatch = time.Minute, -32020
+	const codeHeaderMismatch = -32020
 
-	control := http.NewResponseController(w)
-	_ = control.SetReadDeadline(time.Now().Add(uploadTime)) // every real connection has deadlines
-	body, err := io.ReadAll(io.LimitReader(r.Body, maxMessageBytes+1))
-	_ = control.SetReadDeadline(time.Time{})
+	body, err := readBody(w, r)
 	if err != nil {
 		refuse(w, http.StatusBadRequest, "reading the request: "+err.Error())
 		return false

@@ -25,14 +25,21 @@ func reply(value any, pictures ...toolsets.Picture) (*sdk.CallToolResult, error)
 	return result, nil
 }
 
+// A failure is an error as callers see it.
+type failure struct {
+	Error string   `json:"error"`
+	Code  job.Code `json:"error_code"`
+	Hint  string   `json:"hint"`
+}
+
+func failureOf(err error) failure {
+	e := job.AsError(err)
+	return failure{e.Message, e.Code, cmp.Or(e.Hint, "Correct what the error names, and call again.")}
+}
+
 // refusal is the reply to a call that failed without making a job.
 func refusal(err error) *sdk.CallToolResult {
-	e := job.AsError(err)
-	result, _ := reply(struct { // strings always marshal
-		Error string   `json:"error"`
-		Code  job.Code `json:"error_code"`
-		Hint  string   `json:"hint"`
-	}{e.Message, e.Code, cmp.Or(e.Hint, "Correct what the error names, and call again.")})
+	result, _ := reply(failureOf(err)) // strings always marshal
 	result.IsError = true
 	return result
 }

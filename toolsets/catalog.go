@@ -231,6 +231,9 @@ func (c *Catalog) assemble(files map[string]*manifestFile, order []string) *View
 
 func (v *View) add(set Toolset) {
 	v.Toolsets = append(v.Toolsets, set)
+	for _, name := range set.Secrets {
+		v.secrets[name] = true
+	}
 	for _, t := range set.Tools {
 		v.tools[t.Name] = t
 		if t.Command != nil {

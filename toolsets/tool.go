@@ -29,6 +29,11 @@ type Toolset struct {
 	Source string
 	// Examine, if set, says what the toolset lacks in order to work for a caller.
 	Examine func(Origin) error
+	// Routes are served beside MCP, over HTTP.
+	Routes []Route
+	// Secrets name the variables that hold the toolset's own credentials. A
+	// command gets one only if it too declares it as a secret.
+	Secrets []string
 
 	place place
 }

@@ -87,7 +87,7 @@ type boundGateway struct {
 func (s *Site) bind(ctx context.Context, cfg Gateway) (_ *boundGateway, err error) {
 	g := &boundGateway{site: s, cfg: cfg, http: mcp.HTTPConfig{
 		Path: cfg.Path, AllowedHosts: cfg.AllowedHosts, AllowedOrigins: cfg.AllowedOrigins,
-		Rate: cfg.Rate, MaxSessions: cfg.MaxSessions, SessionTimeout: cfg.SessionTimeout.Duration,
+		Rate: cfg.Rate, MaxSessions: cfg.MaxSessions, SessionTimeout: cfg.SessionTimeout.Duration, ClientHeader: cfg.ClientHeader,
 	}}
 	if cfg.TLSCert != "" || cfg.TLSKey != "" {
 		certificate, err := tls.LoadX509KeyPair(cfg.TLSCert, cfg.TLSKey)
