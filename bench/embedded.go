@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"fmt"
@@ -40,7 +41,9 @@ type embeddedConfig struct {
 	dir string
 	// lazy is `durability: lazy`, and join is [job.Request.Join].
 	lazy, join bool
-	handler    func(context.Context, toolsets.Task) (any, error)
+	// workers and their slots are one and [width] if unset.
+	workers, slots int
+	handler        func(context.Context, toolsets.Task) (any, error)
 }
 
 // embedded is toolq as a [queue]: a broker, a store, a worker and a client, on
@@ -61,7 +64,11 @@ func openEmbedded(ctx context.Context, cfg embeddedConfig) (_ *embedded, err err
 		return nil, err
 	}
 	e.undo = append(e.undo, e.server.Stop)
-	for _, start := range []func(context.Context, *broker.Conn) error{e.startStore, e.startWorker, e.startClient} {
+	parts := []func(context.Context, *broker.Conn) error{e.startStore, e.startClient}
+	for range max(1, cfg.workers) {
+		parts = append(parts, e.startWorker)
+	}
+	for _, start := range parts {
 		conn, err := e.server.Connect(ctx, "bench")
 		if err == nil {
 			e.undo = append(e.undo, conn.Close)
@@ -108,7 +115,7 @@ func (e *embedded) startWorker(ctx context.Context, conn *broker.Conn) error {
 		return err
 	}
 	worker, err := consumers.Start(ctx, consumers.Config{
-		Conn: conn, Catalog: catalog, Pools: map[string]int{benchPool: width}, JournalDir: e.home.Journals(), Logger: complaints,
+		Conn: conn, Catalog: catalog, Pools: map[string]int{benchPool: cmp.Or(e.cfg.slots, width)}, JournalDir: e.home.Journals(), Logger: complaints,
 	})
 	if err == nil {
 		e.undo = append(e.undo, func() { worker.Stop(ctx) })

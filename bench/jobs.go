@@ -16,13 +16,17 @@ const width = 64
 type queue interface {
 	// submit returns once job n is on disk.
 	submit(ctx context.Context, n int) (id string, err error)
-	// roundTrip submits job n, and returns once it is known to have succeeded.
-	roundTrip(ctx context.Context, n int) error
 	// onFinal calls fn for each final state that is stored, until stop is called.
 	onFinal(fn func(id string, succeeded bool)) (stop func(), err error)
 	// verify checks that the queue has stored so many finished jobs, and no others.
 	verify(ctx context.Context, jobs int) error
 	close()
+}
+
+// A waiter is a [queue] that can wait for a single job.
+type waiter interface {
+	// roundTrip submits job n, and returns once it is known to have succeeded.
+	roundTrip(ctx context.Context, n int) error
 }
 
 // A contender is a way to run jobs.
@@ -44,27 +48,35 @@ func benchJobs(ctx context.Context, l lab) ([]row, error) {
 	}
 	contenders := []contender{{"bare", openBare}, toolq(false), toolq(true)}
 
-	var rows []row
-	for _, m := range []struct {
-		what    string
-		measure workload
-		jobs    int
-		unit    unit
-		target  target
-	}{
-		{fmt.Sprintf("throughput of %d submitters", width), throughput, l.count(2000, 640), jobsPerSecond, atLeast(0.7)},
-		{"round trip of one job at a time", roundTrip, l.count(200, 50), milliseconds, atMost(3)},
-	} {
+	return compare(ctx, l, contenders, l.count(7, 3),
+		event{fmt.Sprintf("throughput of %d submitters", width), throughput, l.count(2000, 640), jobsPerSecond, []target{atLeast(0.7), atLeast(0.7)}},
+		event{"round trip of one job at a time", roundTrip, l.count(200, 50), milliseconds, []target{atMost(3), atMost(3)}},
+	)
+}
+
+// An event is one thing that contenders are measured on.
+type event struct {
+	what    string
+	measure workload
+	jobs    int
+	unit    unit
+	// targets are those of the contenders after the first.
+	targets []target
+}
+
+// compare gives a row for each event and contender, with the first as the baseline.
+func compare(ctx context.Context, l lab, contenders []contender, rounds int, events ...event) (rows []row, _ error) {
+	for _, e := range events {
 		var trials []trial
 		for _, c := range contenders {
-			trials = append(trials, c.trial(ctx, l, m.measure, m.jobs))
+			trials = append(trials, c.trial(ctx, l, e.measure, e.jobs))
 		}
-		medians, err := interleave(l.count(7, 3), trials...)
+		medians, err := interleave(rounds, trials...)
 		if err != nil {
 			return nil, err
 		}
 		for i, c := range contenders[1:] {
-			rows = append(rows, row{what: m.what + ", " + c.name, figure: medians[1+i], baseline: medians[0], unit: m.unit, target: m.target})
+			rows = append(rows, row{what: e.what + ", " + c.name, figure: medians[1+i], baseline: medians[0], unit: e.unit, target: e.targets[i]})
 		}
 	}
 	return rows, nil
@@ -112,7 +124,7 @@ func throughput(ctx context.Context, q queue, jobs int) (float64, error) {
 // roundTrip returns the median seconds of a job that has the queue to itself.
 func roundTrip(ctx context.Context, q queue, jobs int) (float64, error) {
 	return repeat(jobs, func(n int) (float64, error) {
-		return timed(func() error { return q.roundTrip(ctx, n) })
+		return timed(func() error { return q.(waiter).roundTrip(ctx, n) })
 	})
 }
 

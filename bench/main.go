@@ -36,6 +36,8 @@ type benchmark struct {
 
 var benchmarks = []benchmark{
 	{"jobs", "no-op jobs in one process, beside bare JetStream", benchJobs},
+	{"river", "no-op jobs, beside River on PostgreSQL", benchRiver},
+	{"workers", "jobs that wait, on eight workers beside one", benchWorkers},
 	{"start", "`toolq mcp` up to its list of tools, beside a minimal server", benchStart},
 	{"memory", "the daemon when idle, and under a flood of output", benchMemory},
 	{"scale", "queries on a long history, beside one a tenth as long", benchScale},
