@@ -54,7 +54,7 @@ linters:
         toolset:
           files: ["**/toolsets/*/**", "!$test"]
           list-mode: lax
-          allow: [toolq/job, toolq/configs, toolq/toolsets, toolq/producers]
+          allow: [toolq/job, toolq/configs, toolq/toolsets, toolq/producers, toolq/internal/table]
           deny: *ours
         consumers:
           files: ["**/consumers/**", "!$test"]
