@@ -10,6 +10,9 @@ import (
 // maxRunsKept bounds the history that each record carries.
 const maxRunsKept = 20
 
+// NoteAsked is the note of a run that ended with a question.
+const NoteAsked = "asked a question"
+
 // New returns a pending job.
 func New(id string, spec Spec, now time.Time) Job {
 	now = now.UTC()
@@ -78,7 +81,7 @@ func (j Job) Ask(q Question, now time.Time) (Job, error) {
 	if j.Status != Running {
 		return j, j.refuse("ask")
 	}
-	j = j.leaveRun(AwaitingInput, "asked a question", now)
+	j = j.leaveRun(AwaitingInput, NoteAsked, now)
 	if j.Status == AwaitingInput {
 		q.JobID = j.ID
 		j.Question = &q
