@@ -24,8 +24,6 @@ const (
 	shortService
 )
 
-func (m marking) lengthwise() bool { return m.role <= centre }
-
 // maxMarkings is the most lines that a pattern has.
 const maxMarkings = 12
 

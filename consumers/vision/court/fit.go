@@ -1,0 +1,192 @@
+package court
+
+import (
+	"math"
+	"math/bits"
+)
+
+// A scene is what a picture offers to fit a court to.
+type scene struct {
+	width, height float64
+	tolerance     float64   // how far from a line, in pixels, its strokes may lie
+	strokes       []segment // longest first
+	lines         []line
+}
+
+func (s *scene) size() float64 { return max(s.width, s.height) }
+
+// An overlay is the part of each of a pattern's lines that falls in the
+// picture. A line outside it has no length.
+type overlay [maxMarkings]segment
+
+func (s *scene) project(p *pattern, h *homography) (o overlay) {
+	// Each edge of the picture is a straight line on the floor too.
+	margins := func(m Point) [4]float64 {
+		x, y, w := h[0]*m.X+h[1]*m.Y+h[2], h[3]*m.X+h[4]*m.Y+h[5], h.depth(m)
+		return [4]float64{x, y, (s.width-1)*w - x, (s.height-1)*w - y}
+	}
+	for i, m := range p.lines {
+		from, to, atB := 0.0, 1.0, margins(m.b)
+		for edge, a := range margins(m.a) {
+			switch b := atB[edge]; {
+			case a < 0 && b < 0:
+				to = 0
+			case a < 0:
+				from = max(from, a/(a-b))
+			case b < 0:
+				to = min(to, a/(a-b))
+			}
+		}
+		if from < to {
+			o[i] = between(h.apply(m.a.towards(m.b, from)), h.apply(m.a.towards(m.b, to)))
+		}
+	}
+	return o
+}
+
+// match returns the line that a stroke lies on, or -1.
+func (o *overlay) match(t *segment, tolerance float64) int {
+	const maxOvershoot = 0.3 // of the stroke
+	best, least := -1, tolerance
+	for i := range o {
+		l := &o[i]
+		if l.length == 0 || math.Abs(l.beside(t.a)) >= least {
+			continue
+		}
+		gap := l.gap(t)
+		if gap >= least || !l.parallel(t) {
+			continue
+		}
+		if from, to := l.overlap(t); to-from > (1-maxOvershoot)*t.length {
+			best, least = i, gap
+		}
+	}
+	return best
+}
+
+// overlap returns the stretch of s that t lies beside.
+func (s *segment) overlap(t *segment) (from, to float64) {
+	a, b := s.reach(t.a), s.reach(t.b)
+	return max(min(a, b), 0), min(max(a, b), s.length)
+}
+
+// settle fits the pattern to the strokes near it: once for each reach, which
+// is given in tolerances.
+func (s *scene) settle(p *pattern, h homography, strokes []segment, reaches ...float64) homography {
+	// The unknowns are a small warp of the picture, in coordinates of about unit size.
+	unit := s.size() / 2
+	toUnit := homography{1 / unit, 0, -s.width / 2 / unit, 0, 1 / unit, -s.height / 2 / unit, 0, 0, 1}
+	for _, reach := range reaches {
+		var eq equations
+		o, tolerance := s.project(p, &h), reach*s.tolerance
+		for i := range strokes {
+			t := &strokes[i]
+			k := o.match(t, tolerance)
+			if k < 0 {
+				continue
+			}
+			l := &o[k]
+			doubt := l.gap(t) / tolerance
+			weight := t.length * (1 - doubt*doubt) * (1 - doubt*doubt) // Tukey's
+			// Gauss's two points stand for the whole stroke.
+			for _, share := range [...]float64{0.211, 0.789} {
+				at := t.a.towards(t.b, share)
+				q, n := toUnit.apply(at), Point{-l.along.Y, l.along.X}
+				eq.add([8]float64{n.X * q.X, n.X * q.Y, n.X, n.Y * q.X, n.Y * q.Y, n.Y, -n.dot(q) * q.X, -n.dot(q) * q.Y}, l.beside(at)/unit, weight)
+			}
+		}
+		d := eq.solve()
+		warp := homography{1 + d[0], d[1], d[2], d[3], 1 + d[4], d[5], d[6], d[7], 1}
+		h = toUnit.inverse().times(warp).times(toUnit).times(h)
+	}
+	return h
+}
+
+// equations are the normal equations of a least-squares problem, each with its right side.
+type equations [8][9]float64
+
+func (e *equations) add(row [8]float64, value, weight float64) {
+	for i, r := range row {
+		r *= weight
+		for j := i; j < len(row); j++ {
+			e[i][j] += r * row[j]
+		}
+		e[i][8] += r * value
+	}
+}
+
+// solve eliminates on the upper triangle. What the data leave open stays zero.
+func (e *equations) solve() (x [8]float64) {
+	const damping = 1e-4
+	for i := range e {
+		e[i][i] += damping
+		for j := i + 1; j < len(e); j++ {
+			factor := e[i][j] / e[i][i]
+			for k := j; k < len(e[j]); k++ {
+				e[j][k] -= factor * e[i][k]
+			}
+		}
+	}
+	for i := len(e) - 1; i >= 0; i-- {
+		sum := e[i][8]
+		for j := i + 1; j < len(x); j++ {
+			sum -= e[i][j] * x[j]
+		}
+		x[i] = sum / e[i][i]
+	}
+	return x
+}
+
+// A fit is a pattern laid on a scene, with the evidence for it.
+type fit struct {
+	pattern  *pattern
+	toPixels homography
+	overlay  overlay
+	cover    [maxMarkings]float64 // the share of each line that strokes lie on
+	// Lengths in pixels: of the lines that were seen, and of those that were
+	// not although they are wide enough to show.
+	seen, missed float64
+	score        float64
+}
+
+func (s *scene) measure(p *pattern, h homography, strokes []segment) fit {
+	const (
+		bins     = 64
+		missCost = 0.5 // players and glare hide lines, but little invents them
+	)
+	f := fit{pattern: p, toPixels: h, overlay: s.project(p, &h)}
+	var covered [maxMarkings]uint64
+	for i := range strokes {
+		if k := f.overlay.match(&strokes[i], s.tolerance); k >= 0 {
+			l := &f.overlay[k]
+			from, to := l.overlap(&strokes[i])
+			covered[k] |= 1<<uint(to/l.length*bins+0.5) - 1<<uint(from/l.length*bins+0.5)
+		}
+	}
+	toMetres := h.inverse()
+	for k := range p.lines {
+		l := &f.overlay[k]
+		if l.length == 0 {
+			continue
+		}
+		dx, dy := h.slopes(toMetres.apply(l.at(l.length / 2)))
+		width := paintWidth * max(math.Abs(l.along.cross(dx)), math.Abs(l.along.cross(dy)))
+		f.cover[k] = float64(bits.OnesCount64(covered[k])) / bins
+		f.seen += f.cover[k] * l.length
+		f.missed += (1 - f.cover[k]) * l.length * min(width, 1)
+	}
+	f.score = f.seen - missCost*f.missed
+	return f
+}
+
+// distance returns how far the worst corner of f is from any of g.
+func (f *fit) distance(g *fit) (worst float64) {
+	for _, a := range f.pattern.corners() {
+		nearest := math.Inf(1)
+		for _, b := range g.pattern.corners() {
+			nearest = min(nearest, f.toPixels.apply(a).Distance(g.toPixels.apply(b)))
+		}
+		worst = max(worst, nearest)
+	}
+	return worst
+}
