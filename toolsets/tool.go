@@ -76,6 +76,7 @@ type Tool struct {
 	Handler  func(context.Context, Task) (any, error)
 	Command  *Command
 	Workflow *Workflow
+	Spread   *Spread
 	// Batch marks the tool whose arguments are a [Batch].
 	Batch bool
 
@@ -129,7 +130,7 @@ func (t *Tool) Queued() bool { return t.Inline == nil }
 
 // Composite reports whether the tool's jobs do their work through other jobs.
 // Such a job holds no slot, and can be resumed at no cost.
-func (t *Tool) Composite() bool { return t.Workflow != nil || t.Batch }
+func (t *Tool) Composite() bool { return t.Workflow != nil || t.HasRows() }
 
 // Hints tell a client what a tool may do. They are MCP's tool annotations.
 type Hints struct {

@@ -1,6 +1,7 @@
 package toolsets
 
 import (
+	"cmp"
 	"strconv"
 	"time"
 
@@ -107,3 +108,35 @@ type Batch struct {
 
 // RowStep names the step of a batch that runs the row at an index.
 func RowStep(index int) string { return "row-" + strconv.Itoa(index+1) }
+
+// Spread is the body of a tool that makes a batch of its arguments, and one
+// result of the batch's rows. It can succeed although some of them fail. Like a
+// workflow's, its functions are called again whenever the job is resumed.
+type Spread struct {
+	// Batch must depend on the arguments alone.
+	Batch func(Args) (Batch, error)
+	// Result is given the finished job of each row.
+	Result func(args Args, rows []job.Job) (any, error)
+	// Sort returns the indices of finished rows in the order in which they are shown.
+	Sort func(rows []job.Job) []int
+}
+
+// HasRows reports whether the tool's jobs run a [Batch].
+func (t *Tool) HasRows() bool { return t.Batch || t.Spread != nil }
+
+// Rows returns the batch that a job with these arguments runs; see [Tool.HasRows].
+func (t *Tool) Rows(args Args) (batch Batch, err error) {
+	if t.Spread != nil {
+		return t.Spread.Batch(args)
+	}
+	err = args.Decode(&batch)
+	return batch, err
+}
+
+// LimitWindow sets a batch's max_parallel so that its rows, which count towards
+// the caller's limit of unfinished jobs as the batch itself does, stay within that.
+func (d *Draft) LimitWindow(asked int) {
+	if limit := d.Origin.MaxUnfinished; limit > 0 {
+		d.Args["max_parallel"] = min(cmp.Or(asked, limit), max(1, limit-1))
+	}
+}

@@ -44,7 +44,7 @@ func (e *Executor) Execute(ctx context.Context, task *consumers.Task) (job.Outco
 		return job.Outcome{}, err
 	}
 	run := runSteps
-	if task.Tool().Batch {
+	if task.Tool().HasRows() {
 		run = runRows
 	}
 	out, err := run(ctx, f)

@@ -19,27 +19,35 @@ type tally struct {
 	Succeeded int    `json:"succeeded"`
 	Failed    int    `json:"failed"`
 	Cancelled int    `json:"cancelled"`
+
+	firstFailure string
+}
+
+func (t *tally) count(step string, child job.Job) {
+	switch child.Status {
+	case job.Succeeded:
+		t.Succeeded++
+	case job.Cancelled:
+		t.Cancelled++
+	case job.Failed:
+		if t.Failed++; t.firstFailure == "" {
+			t.firstFailure = fmt.Sprintf("; the first, %s: %s", step, child.Error.Message)
+		}
+	}
 }
 
 func (t tally) done() int { return t.Succeeded + t.Failed + t.Cancelled }
 
 func runRows(ctx context.Context, f *family) (job.Outcome, error) {
-	var batch toolsets.Batch
-	if err := f.task.Args().Decode(&batch); err != nil {
+	batch, err := f.task.Tool().Rows(f.task.Args())
+	if err != nil {
 		return job.Outcome{}, job.AsError(err).AsPermanent()
 	}
 	t := tally{Tool: batch.Tool, Total: len(batch.Rows)}
-	var firstFailure string
+	spread, latest := f.task.Tool().Spread, map[string]job.Job{}
 	count := func(step string, child job.Job) {
-		switch child.Status {
-		case job.Succeeded:
-			t.Succeeded++
-		case job.Cancelled:
-			t.Cancelled++
-		case job.Failed:
-			if t.Failed++; firstFailure == "" {
-				firstFailure = fmt.Sprintf("; the first, %s: %s", step, child.Error.Message)
-			}
+		if t.count(step, child); spread != nil {
+			latest[step] = child
 		}
 	}
 	size := window
@@ -65,10 +73,31 @@ func runRows(ctx context.Context, f *family) (job.Outcome, error) {
 		}
 		next++
 	}
+	if spread != nil {
+		return t.sumUp(spread, f.task.Args(), latest)
+	}
+	return t.outcome()
+}
 
+// sumUp is the outcome of a spread, given its rows' jobs by step.
+func (t tally) sumUp(spread *toolsets.Spread, args toolsets.Args, children map[string]job.Job) (job.Outcome, error) {
+	rows := make([]job.Job, t.Total)
+	for i := range rows {
+		rows[i] = children[toolsets.RowStep(i)]
+	}
+	value, err := spread.Result(args, rows)
+	if err != nil {
+		return job.Outcome{}, job.AsError(err).AsPermanent()
+	}
+	result, err := job.Marshal(value)
+	return job.Outcome{Result: result, Partial: t.Succeeded < t.Total}, err
+}
+
+// outcome is that of a plain batch, which fails unless every row succeeds.
+func (t tally) outcome() (job.Outcome, error) {
 	result, err := job.Marshal(t)
 	if err == nil && t.Succeeded < t.Total {
-		err = job.Errorf(job.CodeStepFailed, "%d of %d rows did not succeed%s", t.Total-t.Succeeded, t.Total, firstFailure).
+		err = job.Errorf(job.CodeStepFailed, "%d of %d rows did not succeed%s", t.Total-t.Succeeded, t.Total, t.firstFailure).
 			WithHint("get_batch_results shows each row, and retry_job on this job runs only those rows again.").AsPermanent()
 	}
 	return job.Outcome{Result: result}, err

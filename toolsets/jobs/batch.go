@@ -76,10 +76,7 @@ func checkBatch(d *toolsets.Draft) error {
 		return job.Errorf(job.CodeInvalid, "nothing was started, since %d of %d rows are wrong. %s",
 			len(faults), len(batch.Rows), strings.Join(faults[:min(len(faults), shown)], " | ")).WithHint("%s", hint)
 	}
-	// The rows count towards the caller's limit of unfinished jobs, as the batch itself does.
-	if limit := d.Origin.MaxUnfinished; limit > 0 {
-		d.Args["max_parallel"] = min(cmp.Or(batch.Window, limit), max(1, limit-1))
-	}
+	d.LimitWindow(batch.Window)
 	d.Args["rows"], d.Calls = checked, append(d.Calls, tool)
 	return nil
 }
@@ -116,13 +113,13 @@ func (d desk) batchResults() *toolsets.Tool {
 	}
 	return aboutJob(d, &toolsets.Tool{
 		Name: "get_batch_results", Hints: readOnly,
-		Description: "Show the rows of a batch in their order, each with its arguments, status, and result or error.",
+		Description: "Show the rows of a batch in their order, or of a ranking worst first, each with its arguments, status, and result or error.",
 	}, []toolsets.Field{
 		{Name: "status", Schema: &jsonschema.Schema{Type: "string", Enum: toolsets.Enum(job.Statuses()...), Description: "Only such rows."}},
 		{Name: "limit", Schema: integer(1, "How many rows, up to 1000. Unset, as many as fit a small reply.")},
 		{Name: "cursor", Schema: text("From an earlier reply, to go on.")},
 	}, func(ctx context.Context, v visit, in input) (any, error) {
-		batch, err := v.batch(ctx)
+		tool, batch, err := v.batch(ctx)
 		if err != nil {
 			return nil, err
 		}
@@ -130,17 +127,17 @@ func (d desk) batchResults() *toolsets.Tool {
 		if err != nil {
 			return nil, err
 		}
-		family, err := v.client.Family(ctx, v.job)
+		rowAt, err := v.rows(ctx, tool, len(batch.Rows))
 		if err != nil {
 			return nil, err
 		}
 		table := Table{JobID: v.job.ID, Status: v.job.Status, Tool: batch.Tool, TotalRows: len(batch.Rows), Rows: []Row{}}
 		for i, size := start, 0; i < len(batch.Rows); i++ {
-			child, _, err := family.Child(ctx, toolsets.RowStep(i))
+			index, child, err := rowAt(i)
 			if err != nil {
 				return nil, err
 			}
-			row := newRow(i, batch.Rows[i], child, v.job, in.Limit == 0)
+			row := newRow(index, batch.Rows[index], child, v.job, in.Limit == 0)
 			if in.Status != "" && row.Status != in.Status {
 				continue
 			}
@@ -157,20 +154,41 @@ func (d desk) batchResults() *toolsets.Tool {
 	})
 }
 
-func (v visit) batch(ctx context.Context) (batch toolsets.Batch, err error) {
-	if v.job.Tool != SubmitBatch {
-		return batch, job.Errorf(job.CodeInvalid, "%s is not a batch", v.job).WithHint("get_job_status shows its result.")
+func (v visit) batch(ctx context.Context) (tool *toolsets.Tool, batch toolsets.Batch, err error) {
+	if tool, err = v.Catalog.Lookup(v.job.Tool); err != nil || !tool.HasRows() {
+		return nil, batch, job.Errorf(job.CodeInvalid, "%s is not a batch", v.job).WithHint("get_job_status shows its result.")
 	}
 	data, err := v.client.Args(ctx, v.job)
 	if err != nil {
-		return batch, err
+		return nil, batch, err
 	}
 	args, err := toolsets.ParseArgs(data)
 	if err != nil {
-		return batch, err
+		return nil, batch, err
 	}
-	err = args.Decode(&batch)
-	return batch, err
+	batch, err = tool.Rows(args)
+	return tool, batch, err
+}
+
+// rows returns the way to the row at a place in the table. Those of a spread
+// take its own order once it has ended, and so can no longer change places.
+func (v visit) rows(ctx context.Context, tool *toolsets.Tool, total int) (func(place int) (index int, child job.Job, err error), error) {
+	family, err := v.client.Family(ctx, v.job)
+	inOrder := func(place int) (int, job.Job, error) {
+		child, _, err := family.Child(ctx, toolsets.RowStep(place))
+		return place, child, err
+	}
+	if err != nil || tool.Spread == nil || !v.job.Status.Final() {
+		return inOrder, err
+	}
+	children := make([]job.Job, total)
+	for i := range children {
+		if _, children[i], err = inOrder(i); err != nil {
+			return nil, err
+		}
+	}
+	order := tool.Spread.Sort(children)
+	return func(place int) (int, job.Job, error) { return order[place], children[order[place]], nil }, nil
 }
 
 func newRow(index int, args toolsets.Args, child, batch job.Job, small bool) Row {
