@@ -17,7 +17,7 @@ import (
 func Toolsets(queue producers.Source) func() []toolsets.Toolset {
 	return sync.OnceValue(func() []toolsets.Toolset {
 		return slices.Concat(
-			[]toolsets.Toolset{jobs.Toolset(queue), champollion.Toolset(queue)},
+			[]toolsets.Toolset{jobs.Toolset(queue), champollion.Toolset(queue), maskQC(queue)},
 			clincalc.Toolsets(),
 		)
 	})

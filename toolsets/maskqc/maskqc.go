@@ -1,0 +1,50 @@
+// Package maskqc is the toolset that scores a segmentation against its scan
+// without ground truth, with the tools, arguments and replies of nnQC's server.
+//
+// A model reconstructs the mask that it believes to be right, and the score is
+// the agreement between that and the caller's mask. This package does all but
+// the reconstruction, which toolq-gpu supplies as a [Reconstructor].
+package maskqc
+
+import (
+	"encoding/json"
+	"io"
+
+	"github.com/google/jsonschema-go/jsonschema"
+
+	"toolq/producers"
+	"toolq/toolsets"
+	"toolq/toolsets/maskqc/bundle"
+)
+
+// The names of the toolset and of its queued tools.
+const (
+	Name      = "maskqc"
+	CheckMask = "check_mask"
+	RankMasks = "rank_masks"
+)
+
+// Config is what the tools need in a gateway.
+type Config struct {
+	// Library holds this machine's models.
+	Library bundle.Library
+	// Queue leads to what workers elsewhere say of theirs. If it fails, they are left out.
+	Queue producers.Source
+	// ReadTable returns the rows of a CSV file, each with its cells in the known columns.
+	ReadTable func(src io.Reader, known []string) ([]map[string]string, error)
+}
+
+// Toolset returns the tools.
+func Toolset(cfg Config) toolsets.Toolset {
+	check := checkTool()
+	return toolsets.Toolset{
+		Name: Name, Description: "Score segmentation masks against their scans, without ground truth.",
+		Tools: []*toolsets.Tool{cfg.listTool(), check, cfg.explainTool(), cfg.rankTool(check)},
+	}
+}
+
+func path(description string) *jsonschema.Schema {
+	return &jsonschema.Schema{Type: "string", Format: toolsets.FormatPath, Description: description}
+}
+
+func literal(value string) json.RawMessage { return json.RawMessage(value) }

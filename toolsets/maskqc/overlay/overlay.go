@@ -1,0 +1,204 @@
+// Package overlay draws a mask and its reconstruction over slices of their scan.
+package overlay
+
+import (
+	"bytes"
+	"image"
+	"image/color"
+	"image/draw"
+	"image/png"
+	"math"
+
+	"golang.org/x/image/font"
+	"golang.org/x/image/font/basicfont"
+	"golang.org/x/image/math/fixed"
+
+	"toolq/toolsets/maskqc/metrics"
+	"toolq/toolsets/maskqc/volume"
+)
+
+// Scene is what a picture shows. Its volumes share a grid in RAS order.
+type Scene struct {
+	Scan volume.Scan
+	// Masks are the caller's mask and the reconstruction.
+	Masks [2]volume.Mask
+	// Around is the region of interest, which must not be empty.
+	Around volume.Box
+	// Classes names the labels, with the background first.
+	Classes []string
+	Slices  []Slice
+}
+
+// Slice is a column of the picture.
+type Slice struct {
+	Z     int
+	Title string
+}
+
+// The layout, in pixels.
+const (
+	panel      = 192
+	gap        = 4
+	lineHeight = 18
+	minColumns = 3
+	maxLegend  = 8
+)
+
+// Draw returns a PNG image with a column for each slice, and rows for the mask,
+// the reconstruction and their difference. Slices are seen from the feet, as
+// radiologists have them: the front is up, and the patient's right on the left.
+func Draw(s Scene) ([]byte, error) {
+	rows := []struct {
+		title  string
+		colour func(voxel int) color.RGBA
+	}{
+		{"mask", func(i int) color.RGBA { return classColour(s.Masks[0].Data[i]) }},
+		{"reconstruction", func(i int) color.RGBA { return classColour(s.Masks[1].Data[i]) }},
+		{"difference", func(i int) color.RGBA { return differenceColour(s.Masks[0].Data[i], s.Masks[1].Data[i]) }},
+	}
+	legend := s.legend()
+	bottom := lineHeight + len(rows)*(panel+gap)
+	c := canvas{image.NewRGBA(image.Rect(0, 0, gap+max(minColumns, len(s.Slices))*(panel+gap), bottom+(len(legend)+1)*lineHeight))}
+	draw.Draw(c, c.Bounds(), image.Black, image.Point{}, draw.Src)
+
+	v := s.view()
+	for column, slice := range s.Slices {
+		left := gap + column*(panel+gap)
+		c.write(left, 0, slice.Title, color.White)
+		for r, row := range rows {
+			v.paint(c, image.Pt(left, lineHeight+r*(panel+gap)), slice.Z, row.colour)
+		}
+	}
+	for r, row := range rows {
+		c.write(2*gap, lineHeight+r*(panel+gap), row.title, color.White)
+	}
+	for i, line := range legend {
+		left := gap
+		for _, key := range line {
+			left = c.write(left, bottom+i*lineHeight, key.name, key.colour) + 4*gap
+		}
+	}
+	c.write(gap, bottom+len(legend)*lineHeight, "Axial slices: front is up, the patient's right is on the left.", color.Gray{Y: 170})
+
+	var out bytes.Buffer
+	err := (&png.Encoder{CompressionLevel: png.BestSpeed}).Encode(&out, c.RGBA)
+	return out.Bytes(), err
+}
+
+type key struct {
+	name   string
+	colour color.RGBA
+}
+
+func (s Scene) legend() [][]key {
+	var classes []key
+	for label := 1; label < min(len(s.Classes), maxLegend+1); label++ {
+		classes = append(classes, key{s.Classes[label], classColour(uint8(label))})
+	}
+	return [][]key{classes, {
+		{"only in the mask", differenceColour(1, 0)}, {"only in the reconstruction", differenceColour(0, 1)}, {"other label", differenceColour(1, 2)},
+	}}
+}
+
+func classColour(label uint8) color.RGBA {
+	if label == 0 {
+		return color.RGBA{}
+	}
+	colours := [maxLegend]color.RGBA{
+		{0, 200, 140, 255}, {240, 160, 20, 255}, {190, 130, 255, 255}, {255, 140, 190, 255},
+		{170, 220, 60, 255}, {110, 150, 255, 255}, {200, 150, 110, 255}, {150, 230, 230, 255},
+	}
+	return colours[(label-1)%maxLegend]
+}
+
+func differenceColour(mask, reconstruction uint8) color.RGBA {
+	switch {
+	case mask == reconstruction:
+		return color.RGBA{}
+	case reconstruction == 0:
+		return color.RGBA{255, 70, 60, 255}
+	case mask == 0:
+		return color.RGBA{60, 180, 255, 255}
+	}
+	return color.RGBA{255, 235, 60, 255}
+}
+
+type canvas struct{ *image.RGBA }
+
+// write draws a line of text with a shadow, and returns where it ends.
+func (c canvas) write(left, top int, text string, ink color.Color) (right int) {
+	const baseline = 13
+
+	d := font.Drawer{Dst: c.RGBA, Face: basicfont.Face7x13, Src: image.Black, Dot: fixed.P(left+1, top+baseline+1)}
+	d.DrawString(text)
+	d.Src, d.Dot = image.NewUniform(ink), fixed.P(left, top+baseline)
+	d.DrawString(text)
+	return d.Dot.X.Ceil()
+}
+
+// A view is a square of the axial plane, and the intensities from black to white.
+type view struct {
+	scan volume.Scan
+	// voxel holds, for each axis, the index under each pixel, or -1 outside the scan.
+	voxel     [2][panel]int
+	low, high float64
+}
+
+func (s Scene) view() *view {
+	const margin = 1.3
+
+	v, size := &view{scan: s.Scan}, s.Around.Dims()
+	side := margin * max(float64(size[0]+2)*s.Scan.Spacing[0], float64(size[1]+2)*s.Scan.Spacing[1])
+	for axis := range v.voxel {
+		centre := float64(s.Around.Min[axis]+s.Around.Max[axis]) / 2
+		for pixel := range panel {
+			at := math.Floor(centre + (0.5-(float64(pixel)+0.5)/panel)*side/s.Scan.Spacing[axis])
+			if v.voxel[axis][pixel] = -1; at >= 0 && at < float64(s.Scan.Dims[axis]) {
+				v.voxel[axis][pixel] = int(at)
+			}
+		}
+	}
+	seen := []float64{float64(s.Scan.At(s.Around.Min[0], s.Around.Min[1], s.Around.Min[2]))}
+	for _, slice := range s.Slices {
+		for y := 0; y < panel; y += 4 {
+			for x := 0; x < panel; x += 4 {
+				if i, ok := v.index(x, y, slice.Z); ok {
+					seen = append(seen, float64(s.Scan.Data[i]))
+				}
+			}
+		}
+	}
+	v.low, v.high = metrics.Percentile(seen, 1), metrics.Percentile(seen, 99)
+	return v
+}
+
+func (v *view) index(x, y, z int) (voxel int, inside bool) {
+	if x < 0 || y < 0 || x >= panel || y >= panel || v.voxel[0][x] < 0 || v.voxel[1][y] < 0 {
+		return 0, false
+	}
+	return v.scan.Index(v.voxel[0][x], v.voxel[1][y], z), true
+}
+
+// paint draws a slice, with each coloured region tinted and outlined.
+func (v *view) paint(c canvas, corner image.Point, z int, colour func(voxel int) color.RGBA) {
+	const tint = 0.35
+
+	for y := range panel {
+		for x := range panel {
+			i, ok := v.index(x, y, z)
+			if !ok {
+				continue
+			}
+			grey := 255 * min(1, max(0, (float64(v.scan.Data[i])-v.low)/max(v.high-v.low, math.SmallestNonzeroFloat32)))
+			ink := colour(i)
+			share := tint * float64(ink.A) / 255
+			for _, step := range [4]image.Point{{1, 0}, {-1, 0}, {0, 1}, {0, -1}} {
+				if next, ok := v.index(x+step.X, y+step.Y, z); ink.A > 0 && (!ok || colour(next) != ink) {
+					share = 1
+				}
+			}
+			mix := func(part uint8) uint8 { return uint8(grey + share*(float64(part)-grey)) }
+			c.SetRGBA(corner.X+x, corner.Y+y, color.RGBA{mix(ink.R), mix(ink.G), mix(ink.B), 255})
+		}
+	}
+}
