@@ -1,10 +1,40 @@
 // Package camera measures how a video's camera moves: cuts, drift and shake.
+//
+// A [Tracker] follows textured patches, spread over the picture, from a key
+// frame, and takes the shift, turn and zoom that most of them agree on. Players
+// and overlays are outvoted, brightness is ignored, and a fixed camera gathers
+// no error, since it keeps its key frame. A frame in which the patches are gone
+// is a cut, and begins a new take.
+//
+// Whatever fills most of the picture counts as the scene, so a close-up of a
+// moving player reads as a moving camera. A picture without texture reads as fixed.
 package camera
 
-import "image"
+import (
+	"image"
+	"math"
+	"math/cmplx"
+)
 
-// FrameWidth is the best size for the longer side of the frames that a Tracker is given.
+// FrameWidth is the best size for the longer side of the frames that a Tracker
+// is given. It shrinks larger ones itself, which takes longer than tracking them.
 const FrameWidth = 320
+
+const (
+	lostShare = 0.25 // with fewer of its patches found, a key frame is lost
+	wornShare = 0.6  // and with fewer than this for wornSeconds, it is replaced
+	// wornSeconds outlasts a dissolve, which must not be followed into the next view.
+	wornSeconds = 2.0
+	// How far the view may leave a key frame: in widths, and in zoom or radians.
+	maxTravel, maxTurn = 0.08, 0.04
+
+	// calmSeconds is how far back a frame's change is compared, and how long a cut may take.
+	calmSeconds = 0.5
+	// A camera that was still and then steps has been set up anew. In widths a frame.
+	stillStep, cutStep = 0.0003, 0.003
+	// A jump changes so many times more than any recent frame, and at least a share of the picture.
+	jumpRatio, minJump = 2.5, 0.004
+)
 
 // Motion is what one frame shows of the camera.
 type Motion struct {
@@ -12,43 +42,137 @@ type Motion struct {
 	// down since the take began, both as shares of the frame's width.
 	X, Y float64
 	// Cut is set on the first frame of another view, which begins a new take.
+	// A dissolve may set it more than once.
 	Cut bool
 	// Jump is set where the view stays but its content leaps, as when
 	// recordings of one fixed camera are joined.
 	Jump bool
 }
 
-// A Tracker follows the camera through a video. Its zero value is ready.
-type Tracker struct{}
-
-// Add takes the next frame and its time in seconds. It does not keep the frame.
-func (t *Tracker) Add(frame *image.Gray, sec float64) Motion { return Motion{} }
-
-// A Span is a stretch of the video, in seconds.
-type Span struct{ Start, End float64 }
-
-// State is the camera's behaviour in a word.
-type State string
-
-// The states of a camera.
-const (
-	Fixed   State = "fixed"
-	Shaking State = "shaking"
-	Moving  State = "moving"
-)
-
-// The most that a fixed camera moves, as shares of the frame's width.
-const (
-	MaxDrift = 0.01
-	MaxShake = 0.0006
-)
-
-// A Summary describes the camera over a whole video or parts of it.
-type Summary struct {
-	State        State
-	Drift, Shake float64   // as shares of the frame's width
-	Cuts, Jumps  []float64 // in seconds
+// A Tracker follows the camera through a video. Its zero value is ready. It
+// keeps about 60 bytes for each frame, and is not safe for concurrent use.
+type Tracker struct {
+	key     *keyFrame
+	keyPose pose    // of the key frame in the take, in pixels
+	fromKey pose    // of the last frame in the key frame
+	freshAt float64 // when the key frame last matched well
+	reduced plane
+	coarse  [2]plane // this frame and the last
+	samples []sample
 }
 
-// Summary describes the frames so far, or only those in the given spans.
-func (t *Tracker) Summary(during ...Span) Summary { return Summary{State: Fixed} }
+// A sample is what is remembered of a frame.
+type sample struct {
+	sec       float64
+	pose      pose    // in the take, in widths
+	step      float32 // from the frame before, in widths
+	change    float32 // the share of the picture that differs from the frame before
+	cut, jump bool
+}
+
+// Add takes the next frame and its time in seconds. It does not keep the frame.
+func (t *Tracker) Add(frame *image.Gray, sec float64) Motion {
+	img := plane{frame.Pix, frame.Rect.Dx(), frame.Rect.Dy(), frame.Stride}
+	if factor := (max(img.width, img.height) + FrameWidth/2) / FrameWidth; factor > 1 {
+		t.reduced.reduce(img, factor)
+		img = t.reduced
+	}
+	t.coarse[0], t.coarse[1] = t.coarse[1], t.coarse[0]
+	t.coarse[0].reduce(img, coarseFactor)
+
+	s := sample{sec: sec, change: changed(t.coarse[0], t.coarse[1])}
+	if t.key == nil {
+		t.begin(img, sec)
+	} else {
+		s.cut = !t.follow(img, sec)
+		s.pose = t.fromKey.after(t.keyPose).inWidths(img.width)
+		t.compare(&s)
+		if s.cut {
+			t.begin(img, sec)
+			s.pose = pose{}
+		}
+	}
+	t.samples = append(t.samples, s)
+	return Motion{X: real(s.pose.shift), Y: imag(s.pose.shift), Cut: s.cut, Jump: s.jump}
+}
+
+// begin starts a take.
+func (t *Tracker) begin(img plane, sec float64) {
+	t.keyPose, t.fromKey = pose{}, pose{}
+	t.rekey(img, sec)
+}
+
+func (t *Tracker) rekey(img plane, sec float64) {
+	t.key, t.freshAt = newKeyFrame(img), sec
+	t.keyPose, t.fromKey = t.fromKey.after(t.keyPose), pose{}
+}
+
+// follow finds the key frame in img, and reports whether the take goes on.
+func (t *Tracker) follow(img plane, sec float64) bool {
+	if img.width != t.key.picture.width || img.height != t.key.picture.height {
+		return false
+	}
+	if len(t.key.patches) < minPatches {
+		t.rekey(img, sec)
+		return true
+	}
+	found, share := t.key.locate(img, t.fromKey)
+	if share < wornShare {
+		guess := pose{t.key.search(img, t.coarse[0], t.fromKey.shift), t.fromKey.turn}
+		if again, more := t.key.locate(img, guess); more > share {
+			found, share = again, more
+		}
+	}
+	if share < lostShare {
+		// After a white flash or a black frame, the same view may return.
+		return len(pickPatches(img)) < minPatches
+	}
+	t.fromKey = found
+	if share >= wornShare {
+		t.freshAt = sec
+	}
+	if sec-t.freshAt > wornSeconds || cmplx.Abs(found.shift) > maxTravel*float64(img.width) || cmplx.Abs(found.turn) > maxTurn {
+		t.rekey(img, sec)
+	}
+	return true
+}
+
+// compare marks a frame that breaks with the calm before it.
+func (t *Tracker) compare(s *sample) {
+	last := t.samples[len(t.samples)-1]
+	s.step = float32(s.pose.minus(last.pose).size())
+	var step, change float32
+	i := len(t.samples) - 1
+	for ; i > 0 && t.samples[i].sec >= last.sec-calmSeconds; i-- {
+		step, change = max(step, t.samples[i].step), max(change, t.samples[i].change)
+	}
+	if i == 0 || step > stillStep || s.cut {
+		return
+	}
+	s.cut = s.step > cutStep
+	s.jump = !s.cut && s.change > max(jumpRatio*change, minJump)
+}
+
+// A pose moves the point z, measured from the picture's middle, to
+// z + turn*z + shift. The real part of turn zooms, and the other rolls.
+type pose struct{ shift, turn complex128 }
+
+func (p pose) move(z complex128) complex128 { return z + p.turn*z + p.shift }
+
+// after returns the pose that applies q and then p.
+func (p pose) after(q pose) pose { return pose{p.move(q.shift), p.turn + q.turn + p.turn*q.turn} }
+
+func (p pose) plus(q pose) pose  { return pose{p.shift + q.shift, p.turn + q.turn} }
+func (p pose) minus(q pose) pose { return pose{p.shift - q.shift, p.turn - q.turn} }
+
+func (p pose) inWidths(width int) pose {
+	return pose{p.shift / complex(float64(max(width, 1)), 0), p.turn}
+}
+
+// size returns about how far a pose in widths moves the picture's points.
+func (p pose) size() float64 {
+	const radius = 1.0 / 3 // their usual distance from the middle
+	return math.Sqrt(squared(p.shift) + radius*radius*squared(p.turn))
+}
+
+func squared(z complex128) float64 { return real(z)*real(z) + imag(z)*imag(z) }
