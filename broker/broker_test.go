@@ -62,13 +62,14 @@ func TestOfWritersThatRaceExactlyOneWins(t *testing.T) {
 // deafConn loses the connection just as the answer to a write arrives.
 type deafConn struct {
 	net.Conn
+	answer string
 	armed  *atomic.Bool
 	stored func()
 }
 
 func (c deafConn) Read(p []byte) (int, error) {
 	n, err := c.Conn.Read(p)
-	if bytes.Contains(p[:n], []byte(`"seq":`)) && c.armed.CompareAndSwap(true, false) {
+	if bytes.Contains(p[:n], []byte(c.answer)) && c.armed.CompareAndSwap(true, false) {
 		c.stored()
 		return 0, errors.Join(io.EOF, c.Close())
 	}
@@ -93,7 +94,7 @@ func TestAWriteWhoseAnswerIsLostIsRecognised(t *testing.T) {
 	conn := must(broker.Connect(t.Context(), broker.Config{URL: b.URL(), Options: []nats.Option{
 		nats.SetCustomDialer(dialFunc(func(network, address string) (net.Conn, error) {
 			c, err := net.Dial(network, address)
-			return &deafConn{c, &armed, overtake}, err
+			return &deafConn{c, `"seq":`, &armed, overtake}, err
 		})),
 	}}))
 	defer conn.Close()

@@ -54,6 +54,13 @@ type Conn struct {
 	streams streams
 	// salt is the installation's own secret, which makes derived ids unguessable.
 	salt string
+	// batcher is nil unless the job stream takes atomic batches.
+	batcher *batcher
+	// synced has the id of the latest batch that is known to be on disk.
+	synced struct {
+		sync.Mutex
+		batch string
+	}
 
 	mu sync.Mutex
 	// link ends when the current network connection does.

@@ -143,6 +143,9 @@ func (f Feed) follow(ctx, link context.Context, at *Position, out chan<- Entry) 
 			return err
 		}
 		meta, err := msg.Metadata()
+		if err == nil {
+			err = f.conn.awaitSync(ctx, msg.Headers(), meta.Sequence.Stream)
+		}
 		if err != nil {
 			return err
 		}

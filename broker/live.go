@@ -42,6 +42,9 @@ func (c *Conn) onLive(subject string, fn func(Event)) (stop func(), err error) {
 	return c.subscribe(subject, func(msg *nats.Msg) {
 		tokens := strings.Split(msg.Subject, ".")
 		seq, _ := strconv.ParseUint(msg.Header.Get(jetstream.SequenceHeader), 10, 64)
+		if c.awaitSync(context.Background(), msg.Header, seq) != nil {
+			return
+		}
 		fn(Event{JobID: tokens[4], Priority: job.Priority(tokens[3]), Queued: tokens[1] == "jobs", Seq: seq, data: msg.Data})
 	})
 }

@@ -5,7 +5,9 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"strconv"
 
+	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
 	"toolq/job"
@@ -45,11 +47,24 @@ func (c *Conn) Append(ctx context.Context, j job.Job) (job.Job, error) {
 	if err != nil {
 		return j, err
 	}
-	var ack *jetstream.PubAck
+	msg := &nats.Msg{Subject: recordSubject(j), Data: data, Header: nats.Header{
+		jetstream.ExpectedLastSubjSeqHeader:     {strconv.FormatUint(j.Seq, 10)},
+		jetstream.ExpectedLastSubjSeqSubjHeader: {anyRecordOf(j.ID)},
+	}}
 	var tries int
+	if c.batcher != nil {
+		defer c.batcher.leave()
+		if result := c.batcher.offer(ctx, c, j.ID, msg); result.seq != 0 {
+			j.Seq = result.seq
+			return j, nil
+		} else if result.doubt {
+			tries++
+		}
+	}
+	var ack *jetstream.PubAck
 	err = c.persist(ctx, func(ctx context.Context) (err error) {
 		tries++
-		ack, err = c.js.Publish(ctx, recordSubject(j), data, jetstream.WithExpectLastSequenceForSubject(j.Seq, anyRecordOf(j.ID)))
+		ack, err = c.js.PublishMsg(ctx, msg)
 		return err
 	})
 	switch {

@@ -32,6 +32,8 @@ type Server struct {
 	ns    *server.Server
 	token string
 	log   *slog.Logger
+	// batcher is shared by the connections of this process.
+	batcher *batcher
 }
 
 // StartServer starts a server and returns once it takes connections.
@@ -49,6 +51,9 @@ func StartServer(ctx context.Context, cfg ServerConfig) (*Server, error) {
 		return nil, fmt.Errorf("configuring the broker: %w", err)
 	}
 	s := &Server{ns: ns, token: cfg.Token, log: cmp.Or(cfg.Logger, slog.Default())}
+	if !cfg.Lazy {
+		s.batcher = &batcher{}
+	}
 	log := &serverLog{log: s.log}
 	ns.SetLogger(log, false, false)
 	ns.Start()
@@ -69,7 +74,15 @@ func (s *Server) URL() string { return s.ns.ClientURL() }
 
 // Connect connects to the server from within this process.
 func (s *Server) Connect(ctx context.Context, name string) (*Conn, error) {
-	return Connect(ctx, Config{URL: s.URL(), Name: name, Logger: s.log, Options: []nats.Option{nats.Token(s.token)}})
+	c, err := Connect(ctx, Config{URL: s.URL(), Name: name, Logger: s.log, Options: []nats.Option{nats.Token(s.token)}})
+	if err != nil {
+		return nil, err
+	}
+	if err := c.useBatcher(ctx, s.batcher); err != nil {
+		c.Close()
+		return nil, fmt.Errorf("configuring %s: %w", StreamJobs, err)
+	}
+	return c, nil
 }
 
 // Clients counts the connections that are open now, and all that ever were.

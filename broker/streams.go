@@ -118,6 +118,9 @@ func (c *Conn) openStreams(ctx context.Context, replicas int) error {
 		return fmt.Errorf("%s has format %d: %w", StreamJobs, format, job.ErrNewerFormat)
 	}
 	c.salt = meta[metaSalt]
+	if c.streams.jobs.CachedInfo().Config.AllowAtomicPublish {
+		c.batcher = &batcher{}
+	}
 
 	return c.persist(ctx, func(ctx context.Context) (err error) {
 		if c.streams.blobs, err = c.js.ObjectStore(ctx, blobBucket); errors.Is(err, jetstream.ErrBucketNotFound) {

@@ -6,6 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+
+	fastjson "github.com/segmentio/encoding/json"
 )
 
 // FormatVersion is the version of the records that this code writes.
@@ -32,7 +34,11 @@ func Encode(j Job, token string) ([]byte, error) {
 // Decode parses a record and checks what the state machine relies on.
 func Decode(data []byte) (Record, error) {
 	var r Record
-	err := json.Unmarshal(data, &r) // fills in the version even if other fields changed type
+	err := fastjson.Unmarshal(data, &r) // every process decodes several for each job
+	if err != nil {
+		r = Record{}
+		err = json.Unmarshal(data, &r) // fills in the version even if other fields changed type
+	}
 	switch {
 	case r.Version > FormatVersion:
 		return Record{}, fmt.Errorf("job record of format %d: %w", r.Version, ErrNewerFormat)

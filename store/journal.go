@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"sync"
 
@@ -34,6 +35,14 @@ type Journal struct {
 
 	mu      sync.Mutex
 	deleted [][]byte
+	// next gathers the entries that will share a transaction.
+	next *journalWrite
+}
+
+type journalWrite struct {
+	entries []JournalEntry
+	once    sync.Once
+	err     error
 }
 
 // JournalEntry is one run that a worker holds or is about to claim.
@@ -92,9 +101,37 @@ func openExisting(path string, flag int, mode os.FileMode) (*os.File, error) {
 	return os.OpenFile(path, flag&^os.O_CREATE, mode)
 }
 
-// Put adds or replaces an entry.
+// Put adds or replaces an entry. Calls at the same time share a transaction.
 func (j *Journal) Put(e JournalEntry) error {
-	return j.update(func(runs *bolt.Bucket) error { return putJSON(runs, e.key(), e) })
+	j.mu.Lock()
+	if j.next == nil {
+		j.next = &journalWrite{}
+	}
+	w := j.next
+	w.entries = append(w.entries, e)
+	j.mu.Unlock()
+
+	w.once.Do(func() {
+		runtime.Gosched() // jobs are taken several at a time
+		w.err = j.update(func(runs *bolt.Bucket) (err error) {
+			j.seal(w)
+			for _, e := range w.entries {
+				err = errors.Join(err, putJSON(runs, e.key(), e))
+			}
+			return err
+		})
+		j.seal(w) // the transaction may not have begun
+	})
+	return w.err
+}
+
+// seal keeps further entries out of a write.
+func (j *Journal) seal(w *journalWrite) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	if j.next == w {
+		j.next = nil
+	}
 }
 
 // Delete removes an entry, in the same transaction as the next use of the

@@ -19,9 +19,14 @@ type Broker struct {
 }
 
 // Start starts a broker that lasts until the test ends. It asks for no token.
-func Start(t testing.TB) *Broker {
+func Start(t testing.TB) *Broker { return start(t, true) }
+
+// StartSynced is [Start] at full durability.
+func StartSynced(t testing.TB) *Broker { return start(t, false) }
+
+func start(t testing.TB, lazy bool) *Broker {
 	t.Helper()
-	b := &Broker{t: t, cfg: broker.ServerConfig{Dir: t.TempDir(), Lazy: true, Logger: slog.New(slog.DiscardHandler)}}
+	b := &Broker{t: t, cfg: broker.ServerConfig{Dir: t.TempDir(), Lazy: lazy, Logger: slog.New(slog.DiscardHandler)}}
 	b.Resume()
 	address, _ := url.Parse(b.URL())
 	b.cfg.Port, _ = strconv.Atoi(address.Port())
