@@ -23,7 +23,7 @@ type Result struct {
 	// Rallies are in order of time.
 	Rallies []Rally `json:"rallies"`
 	// Samples are in order of time, Meta.SampleEverySec apart, from the frames that
-	// show the court with somebody on it.
+	// show Meta.Court with somebody on it.
 	Samples []Sample `json:"samples"`
 }
 
@@ -98,9 +98,11 @@ func (c *Court) Metres(p Point) Point {
 	return Point{(h[0]*p[0] + h[1]*p[1] + h[2]) / w, (h[3]*p[0] + h[4]*p[1] + h[5]) / w}
 }
 
-// Camera is how the picture moved while it showed the court. Distances are
-// percentages of the picture's width.
+// Camera is how the picture moved during the rallies, or throughout if there are none.
+// Distances are percentages of the picture's width.
 type Camera struct {
+	// State is "fixed", "shaking" or "moving".
+	State string `json:"state"`
 	// DriftPct is the farthest that the picture strayed between two cuts.
 	DriftPct float64 `json:"drift_pct"`
 	// ShakePct is the root mean square of the quick part of the movement.
