@@ -56,6 +56,7 @@ type Config struct {
 	IdleExit     Duration `yaml:"idle_exit"`
 	Worker       Worker   `yaml:"worker"`
 	Native       Native   `yaml:"native"`
+	Models       Models   `yaml:"models"`
 	HTTP         HTTP     `yaml:"http"`
 	NATS         NATS     `yaml:"nats"`
 }
@@ -73,6 +74,12 @@ type Native struct {
 	Start  bool     `yaml:"start"`
 	GPU    []string `yaml:"gpu"`
 	Vision []string `yaml:"vision"`
+}
+
+// Models is the settings of check_mask's models.
+type Models struct {
+	AutoDownload bool   `yaml:"auto_download"`
+	Record       string `yaml:"record"`
 }
 
 // HTTP is the settings of the HTTP gateway.
@@ -113,7 +120,10 @@ func Load(path string, getenv func(string) string) (Config, error) {
 	if err := decode(Defaults, &c); err != nil {
 		return c, fmt.Errorf("the built-in settings: %w", err)
 	}
-	err := c.readFile(path)
+	err := readFile(path, &c)
+	if c.Version > configVersion {
+		err = fmt.Errorf("version %d: %w", c.Version, job.ErrNewerFormat)
+	}
 	if err == nil {
 		err = c.readEnvironment(getenv)
 	}
@@ -126,7 +136,8 @@ func Load(path string, getenv func(string) string) (Config, error) {
 	return c, nil
 }
 
-func (c *Config) readFile(path string) error {
+// readFile decodes a file of settings, if there is one.
+func readFile[T any](path string, into *T) error {
 	f, err := os.Open(path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
@@ -141,14 +152,10 @@ func (c *Config) readFile(path string) error {
 	if len(data) > maxConfigBytes {
 		return fmt.Errorf("the file is larger than the limit of %d bytes", maxConfigBytes)
 	}
-	err = decode(data, c)
-	if c.Version > configVersion {
-		return fmt.Errorf("version %d: %w", c.Version, job.ErrNewerFormat)
-	}
-	return err
+	return decode(data, into)
 }
 
-func decode(data []byte, into *Config) error {
+func decode[T any](data []byte, into *T) error {
 	dec := yaml.NewDecoder(bytes.NewReader(data))
 	var doc, second yaml.Node
 	err := dec.Decode(&doc)
@@ -159,7 +166,7 @@ func decode(data []byte, into *Config) error {
 		err = fmt.Errorf("line %d: the file has more than one document", second.Line)
 	}
 	if err == nil {
-		err = errors.Join(matchKeys(doc.Content[0], reflect.TypeFor[Config](), ""), doc.Decode(into))
+		err = errors.Join(matchKeys(doc.Content[0], reflect.TypeFor[T](), ""), doc.Decode(into))
 	}
 	if err == nil {
 		return nil
