@@ -1,0 +1,35 @@
+// The form for a question that a job waits on.
+
+import { fill, h } from '../lib/dom.js';
+import { call } from '../lib/mcp.js';
+import { isBusy, whileBusy } from '../ui/controls.js';
+import { schemaForm } from '../ui/form.js';
+import { icon } from '../ui/icons.js';
+import { pictureAt } from '../ui/picture.js';
+import { failureNotice } from '../ui/states.js';
+
+export function questionCard({ job_id: id, question }, { onAnswered, signal }) {
+  async function answer(values) {
+    await call('answer_job', { job_id: id, question_id: question.id, answer: values }, { signal });
+    document.querySelector('main').focus({ preventScroll: true }); // the form is about to go
+    onAnswered();
+  }
+
+  const { properties = {} } = question.schema;
+  const isYesOrNo = Object.keys(properties).join() === 'confirm' && properties.confirm.type === 'boolean';
+  return h('section.card.question', { 'aria-label': 'Question' },
+    h('div.stack',
+      h('h2', icon('question'), 'This job needs your answer'),
+      h('p.question-text', question.message),
+      isYesOrNo ? yesOrNo(answer) : schemaForm({ schema: question.schema, submitLabel: 'Send the answer', onSubmit: answer })),
+    question.has_picture && h('div', pictureAt(`toolq://jobs/${id}/picture`, 'The picture that goes with the question', signal)));
+}
+
+function yesOrNo(answer) {
+  const trouble = h('div.slot');
+  const choose = (confirm) => async ({ currentTarget: button }) => {
+    if (isBusy(button)) return;
+    await whileBusy(button, () => answer({ confirm })).catch((error) => fill(trouble, failureNotice(error)));
+  };
+  return [trouble, h('div.actions', h('button.button.primary', { onclick: choose(true) }, 'Yes, go ahead'), h('button.button', { onclick: choose(false) }, 'No'))];
+}

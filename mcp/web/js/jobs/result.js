@@ -1,0 +1,32 @@
+// What a finished job left: its result, its pictures, and the decisions that it took.
+
+import { catalog } from '../lib/catalog.js';
+import { fill, h } from '../lib/dom.js';
+import { bytes } from '../lib/format.js';
+import { readJSON } from '../lib/mcp.js';
+import { pictureAt } from '../ui/picture.js';
+import { card, later } from '../ui/states.js';
+import { valueCard, valueTree } from '../ui/value.js';
+import { traceCard } from '../decisions/trace.js';
+
+/** A bigger result is fetched only when it is asked for. */
+const EAGER_BYTES = 1 << 20;
+
+export function resultCards(job, signal) {
+  const { job_id: id, result_bytes: size } = job;
+  if (!size) return job.result !== null && cards(job, job.result, signal);
+
+  const fetchResult = () => later(async () => cards(job, await readJSON(`toolq://jobs/${id}/result`, { signal }), signal), signal);
+  if (size <= EAGER_BYTES) return fetchResult();
+  const slot = h('div.slot', card('Result', h('div.actions',
+    h('button.button', { onclick: () => fill(slot, fetchResult()) }, `Load the result (${bytes(size)})`))));
+  return slot;
+}
+
+function cards({ pictures = [] }, result, signal) {
+  const gallery = h('div.pictures', pictures.map((uri, i) => pictureAt(uri, `Picture ${i + 1} of the result`, signal)));
+  return [
+    valueCard('Result', result, () => [gallery, valueTree(result)]),
+    typeof result?.run_id === 'string' && catalog.has('read_trace') && traceCard(result.run_id, signal),
+  ];
+}

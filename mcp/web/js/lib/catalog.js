@@ -1,0 +1,30 @@
+// The tools that the token may call.
+
+import { readJSON, request } from './mcp.js';
+
+/** The arguments that every queued tool takes besides its own. */
+export const QUEUE_ARGUMENTS = ['priority', 'idempotency_key'];
+
+export const catalog = {
+  /** @type {Map<string, object>} each as tools/list gives it, by name */
+  tools: new Map(),
+  /** @type {{name: string, description: string, tools: string[]}[]} */
+  toolsets: [],
+  has: (...names) => names.every((name) => catalog.tools.has(name)),
+};
+
+export const isQueued = (tool) => QUEUE_ARGUMENTS.every((name) => tool.inputSchema.properties?.[name]);
+
+export async function loadCatalog(options) {
+  const { tools } = await request('tools/list', {}, options);
+  const names = tools.map((tool) => tool.name);
+  // A gateway without queued tools has no resources.
+  const toolsets = names.includes('list_jobs') ? (await readJSON('toolq://toolsets', options)).toolsets : [];
+  const rest = names.filter((name) => !toolsets.some((toolset) => toolset.tools.includes(name)));
+  const home = toolsets.find((toolset) => toolset.name === 'jobs');
+  if (home) home.tools.push(...rest);
+  else toolsets.push({ name: 'tools', description: '', tools: rest });
+
+  catalog.tools = new Map(tools.map((tool) => [tool.name, tool]));
+  catalog.toolsets = toolsets;
+}

@@ -1,0 +1,19 @@
+// JSON that keeps every digit of a 64-bit integer, such as a seed, where the browser can.
+
+/** Returns the number that a text stands for. */
+export const exactNumber = (text) => (/^-?[1-9]\d{15,}$/.test(text) && JSON.rawJSON ? JSON.rawJSON(text) : Number(text));
+
+export function parse(text) {
+  if (!/[:,[]\s*-?\d{16}/.test(text)) return JSON.parse(text); // a reviver is many times slower
+  return JSON.parse(text, (_, value, context) => (typeof value === 'number' && context ? exactNumber(context.source) : value));
+}
+
+export const pretty = (value) => JSON.stringify(value, null, 2);
+
+/** Reports whether a value is a list or an object. */
+export const isContainer = (value) => typeof value === 'object' && value !== null && !JSON.isRawJSON?.(value);
+
+export const isObject = (value) => isContainer(value) && !Array.isArray(value);
+
+/** Returns a string as it is, and anything else as JSON. */
+export const asText = (value) => (typeof value === 'string' ? value : JSON.stringify(value));

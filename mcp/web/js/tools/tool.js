@@ -1,0 +1,64 @@
+// #/tools/NAME: runs a tool from a form. With ?from=JOB it starts with that job's arguments.
+
+import { catalog, isQueued, QUEUE_ARGUMENTS } from '../lib/catalog.js';
+import { fill, h } from '../lib/dom.js';
+import { call, callForReply } from '../lib/mcp.js';
+import { go, href } from '../lib/router.js';
+import { schemaForm } from '../ui/form.js';
+import { picture } from '../ui/picture.js';
+import { card, emptyState, later, pageHead } from '../ui/states.js';
+import { valueCard, valueTree } from '../ui/value.js';
+import { summary } from './list.js';
+
+export function toolView({ id, query, signal }) {
+  const tool = catalog.tools.get(id);
+  const crumbs = [['Tools', href(['tools'])]];
+  if (!tool) return [pageHead(id, { crumbs }), emptyState('search', 'There is no such tool', 'Its manifest may be gone, or this token may not call it.')];
+
+  const outcome = h('div.outcome', { tabindex: -1, 'aria-live': 'polite' }, placeholder(tool));
+
+  async function run(args) {
+    fill(outcome, placeholder(tool)); // an old result must not pass for that of the new arguments
+    const reply = await callForReply(tool.name, args, { signal });
+    if (reply.taskId) return go(['jobs', reply.taskId]);
+    fill(outcome, resultCard(reply));
+    outcome.scrollIntoView({ block: 'nearest' });
+  }
+
+  const form = (values) => schemaForm({
+    schema: tool.inputSchema,
+    values,
+    submitLabel: isQueued(tool) ? 'Start the job' : 'Run',
+    tucked: isQueued(tool) ? QUEUE_ARGUMENTS : [],
+    tuckedLabel: 'Queue options',
+    onSubmit: run,
+  });
+  const formFromJob = async () => form((await call('get_job_status', { job_id: query.from, full: true }, { signal })).args);
+
+  return [
+    pageHead(tool.title ?? tool.name, { crumbs, lead: summary(tool), aside: h('div.tags', traits(tool).map((trait) => h('span.tag', trait))) }),
+    h('div.halves', card('Arguments', query.from ? later(formFromJob, signal) : form()), outcome),
+  ];
+}
+
+const traits = ({ name, title, annotations = {} }) => [
+  title && name,
+  annotations.readOnlyHint && 'read-only',
+  annotations.destructiveHint && 'may overwrite or delete',
+  annotations.openWorldHint && 'may reach other systems',
+].filter(Boolean);
+
+const placeholder = (tool) => h('div.card.vacant', isQueued(tool)
+  ? emptyState('queue', 'This tool runs as a job', 'Starting it takes you to the job, which goes on if you close the page.')
+  : emptyState('play', 'The result appears here', 'This tool answers at once. The page keeps neither what you enter nor what comes back.'));
+
+function resultCard({ structuredContent: result, content }) {
+  const pictures = content.filter(({ type }) => type === 'image').map((image, i) => picture(image, `Picture ${i + 1} of the result`));
+  return valueCard('Result', result, () => [h('div.pictures', pictures), result.interpretation ? verdict(result) : valueTree(result)]);
+}
+
+/** Leads with the answer of a calculator. */
+const verdict = ({ result, interpretation, ...rest }) => [
+  h('div.verdict', ['number', 'string'].includes(typeof result) && h('strong', result), h('p', interpretation)),
+  valueTree(rest),
+];

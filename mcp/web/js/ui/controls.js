@@ -1,0 +1,74 @@
+// Buttons, and other small things to press.
+
+import { fill, h, newId } from '../lib/dom.js';
+import { icon } from './icons.js';
+
+export const iconButton = (symbol, label, onclick) => h('button.icon-button', { type: 'button', title: label, 'aria-label': label, onclick }, icon(symbol));
+
+/** Marks a button busy during some work. It is not disabled, which would take the focus from it. */
+export async function whileBusy(button, work) {
+  button.ariaBusy = 'true';
+  try {
+    return await work();
+  } finally {
+    button.ariaBusy = null;
+  }
+}
+
+export const isBusy = (button) => button.ariaBusy === 'true';
+
+/** Copies what text() returns. Over plain HTTP from another machine there is no clipboard, and so no button. */
+export function copyButton(label, text) {
+  return navigator.clipboard && iconButton('copy', label, async ({ currentTarget: button }) => {
+    const copied = await navigator.clipboard.writeText(text()).then(() => true, () => false);
+    fill(button, icon(copied ? 'check' : 'close'));
+    setTimeout(() => fill(button, icon('copy')), 1500);
+  });
+}
+
+/** A button that is on or off. */
+export function toggle(label, onToggle, { title, on = false } = {}) {
+  const onclick = ({ currentTarget: button }) => {
+    button.ariaPressed = button.ariaPressed !== 'true';
+    onToggle(button.ariaPressed === 'true');
+  };
+  return h('button.toggle', { type: 'button', title, 'aria-pressed': on, onclick }, label);
+}
+
+/** One choice among a few, given as [value, label], as radio buttons. */
+export function segments(choices, chosen, onChoose, attributes) {
+  const name = newId();
+  return h('div.segments', { role: 'radiogroup', ...attributes }, choices.map(([value, label]) => h('label',
+    h('input', { type: 'radio', name, checked: value === chosen, onchange: () => onChoose(value) }), label)));
+}
+
+export const searchBox = (label, attributes) => h('label.search', icon('search'),
+  h('input', { type: 'search', placeholder: label, 'aria-label': label, autocomplete: 'off', spellcheck: 'false', ...attributes }));
+
+/** Content that is built only once it is opened. */
+export function disclosure(summary, build, { open = false } = {}) {
+  const details = h('details', { open, ontoggle: () => details.childElementCount === 1 && details.append(build()) }, h('summary', summary));
+  if (open) details.append(build());
+  return details;
+}
+
+/** Shows something over the page, and resolves to the value of the button that closes it. */
+export function modal(kind, label, ...content) {
+  const { promise, resolve } = Promise.withResolvers();
+  const dialog = h(`dialog.${kind}`, { 'aria-label': label, onclick: ({ target }) => target === dialog && dialog.close() }, content);
+  for (const button of dialog.querySelectorAll('button[value]')) button.onclick = () => dialog.close(button.value);
+  dialog.onclose = () => {
+    dialog.remove();
+    resolve(dialog.returnValue);
+  };
+  document.querySelector('main').append(dialog);
+  dialog.showModal();
+  return promise;
+}
+
+export async function confirm(question, text, { yes, no }) {
+  return 'yes' === await modal('card', question, h('div.card-body',
+    h('h2', question),
+    h('p.muted', text),
+    h('div.actions', h('button.button', { value: 'no' }, no), h('button.button.danger', { value: 'yes' }, yes))));
+}

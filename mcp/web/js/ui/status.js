@@ -1,0 +1,41 @@
+// Where a job or a step stands.
+
+import { h } from '../lib/dom.js';
+import { ago, moment, number } from '../lib/format.js';
+import { icon } from './icons.js';
+
+const STATUSES = {
+  pending: { label: 'Pending', symbol: 'clock', tone: 'plain' },
+  running: { label: 'Running', symbol: 'spinner', tone: 'info' },
+  awaiting_input: { label: 'Needs input', symbol: 'question', tone: 'warn' },
+  succeeded: { label: 'Succeeded', symbol: 'done', tone: 'good' },
+  failed: { label: 'Failed', symbol: 'failed', tone: 'bad' },
+  cancelled: { label: 'Cancelled', symbol: 'stop', tone: 'plain' },
+  not_started: { label: 'Not started', symbol: 'ring', tone: 'plain' },
+  skipped: { label: 'Skipped', symbol: 'skip', tone: 'plain' },
+  answered: { label: 'Answered', symbol: 'done', tone: 'good' },
+};
+
+export const statusLabel = (status) => STATUSES[status].label;
+
+export const isFinal = (job) => job.ended_at !== null;
+
+export function statusBadge(status) {
+  const { label, symbol, tone } = STATUSES[status] ?? { label: status, symbol: 'ring', tone: 'plain' };
+  return h('span.badge', { 'data-tone': tone, 'data-status': status }, icon(symbol), label);
+}
+
+/** A bar that is filled to a percentage. */
+export const meter = (percent, label) => h('span.meter',
+  { role: 'progressbar', 'aria-label': label, 'aria-valuenow': Math.round(percent), vars: { share: `${percent}%` } });
+
+/** Shows how far a job has come, or nothing if it has not said. */
+export function progress({ progress: p }) {
+  if (!p) return null;
+  const text = p.message ?? (p.total ? `${number(p.done)} of ${number(p.total)}` : number(p.done));
+  return h('span.progress',
+    p.percent !== null && [meter(p.percent, 'Progress'), h('span.percent', `${Math.floor(p.percent)}%`)],
+    h('span.progress-text', text));
+}
+
+export const timeAgo = (time) => h('time', { datetime: time, title: moment(time) }, ago(time));
