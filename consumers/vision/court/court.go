@@ -11,8 +11,8 @@
 // [Court.Verify] and [Court.Refine] follow a known court at a fraction of the
 // cost.
 //
-// The lines must be lighter than the floor and straight in the picture, and
-// the picture must be upright.
+// The lines must be lighter than the floor, and the picture upright. The bend of
+// a wide-angle lens is measured and allowed for.
 package court
 
 import (
@@ -58,6 +58,10 @@ func (c Corners) Distance(d Corners) float64 {
 	return sum / 4
 }
 
+func (c Corners) homography() homography {
+	return fromSquare(c.Points()).times(fromSquare(badminton().corners()).inverse())
+}
+
 // A Court is a court's place in a picture. Get one from [Find] or [New].
 type Court struct {
 	Corners Corners
@@ -67,7 +71,8 @@ type Court struct {
 	// Visible is the share, 0 to 1, of the floor that lies inside the picture.
 	Visible float64
 
-	toPixels, toMetres homography
+	toPixels, toMetres homography // between metres and the pixels that lens straightens
+	lens               lens
 }
 
 // New returns the court that has the given corners, fully trusted.
@@ -79,41 +84,49 @@ func New(corners Corners) (Court, error) {
 		}
 	}
 	c := Court{Confidence: 1, Visible: 1}
-	return c.placed(fromSquare(p).times(fromSquare(badminton().corners()).inverse())), nil
+	return c.placed(corners.homography()), nil
 }
 
 // placed returns c with another mapping from metres to pixels.
 func (c Court) placed(h homography) Court {
-	m := badminton().corners()
-	c.Corners = Corners{h.apply(m[0]), h.apply(m[1]), h.apply(m[2]), h.apply(m[3])}
 	c.toPixels, c.toMetres = h, h.inverse()
+	m := badminton().corners()
+	c.Corners = Corners{c.Pixels(m[0]), c.Pixels(m[1]), c.Pixels(m[2]), c.Pixels(m[3])}
 	return c
 }
 
 // Pixels returns where a point of the floor appears.
-func (c Court) Pixels(metres Point) Point { return c.toPixels.apply(metres) }
+func (c Court) Pixels(metres Point) Point { return c.lens.distort(c.toPixels.apply(metres)) }
 
 // Metres returns the point of the floor that a pixel shows. A pixel above the
 // horizon shows none, and gives a point very far away in its direction.
-func (c Court) Metres(pixel Point) Point { return c.toMetres.apply(pixel) }
+func (c Court) Metres(pixel Point) Point { return c.toMetres.apply(c.lens.straighten(pixel)) }
 
 // PixelsPerMetre returns the picture's scale at a point of the floor, in the
 // direction that is not foreshortened. It is also about the scale of a person
 // who stands there.
 func (c Court) PixelsPerMetre(metres Point) float64 {
-	most, _ := stretch(c.toPixels.slopes(metres))
-	return most
+	const step = 1e-4 // metres
+	p := c.Pixels(metres)
+	return stretch(c.Pixels(metres.add(Point{step, 0})).sub(p), c.Pixels(metres.add(Point{0, step})).sub(p)) / step
 }
 
-// Homography returns the matrix, row by row, that takes metres to pixels.
-func (c Court) Homography() [9]float64 { return c.toPixels }
+// Homography returns the matrix, row by row, that takes metres to pixels. If
+// the lens bends lines it is exact only at the corners, unlike [Court.Pixels].
+func (c Court) Homography() [9]float64 { return c.Corners.homography() }
 
 // Scaled returns the court in a picture that was resized by the given factors.
 func (c Court) Scaled(x, y float64) Court {
-	return c.placed(homography{x, 0, (x - 1) / 2, 0, y, (y - 1) / 2, 0, 0, 1}.times(c.toPixels))
+	return c.moved(Point{x, y}, Point{(x - 1) / 2, (y - 1) / 2})
 }
 
 // Shifted returns the court in a picture whose content moved by so many pixels.
 func (c Court) Shifted(x, y float64) Court {
-	return c.placed(homography{1, 0, x, 0, 1, y, 0, 0, 1}.times(c.toPixels))
+	return c.moved(Point{1, 1}, Point{x, y})
+}
+
+func (c Court) moved(scale, shift Point) Court {
+	h := homography{scale.X, 0, shift.X, 0, scale.Y, shift.Y, 0, 0, 1}
+	c.lens.middle, c.lens.radius = h.apply(c.lens.middle), Point{c.lens.radius.X * scale.X, c.lens.radius.Y * scale.Y}
+	return c.placed(h.times(c.toPixels))
 }

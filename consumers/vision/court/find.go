@@ -3,7 +3,6 @@ package court
 import (
 	"errors"
 	"image"
-	"math"
 )
 
 // Sizes of the picture's longer side, in pixels.
@@ -30,10 +29,9 @@ func Find(img Image) (Court, error) {
 	}
 	var refusal error
 	for _, l := range levels(img.grey()) {
-		s := newScene(l.grey, image.Rect(0, 0, l.grey.Width, l.grey.Height))
-		c, err := s.find()
+		best, err := newScene(l.grey, l.grey.bounds()).find()
 		if err == nil {
-			return c.Scaled(l.scale, l.scale), nil
+			return best.court().Scaled(l.scale, l.scale), nil
 		}
 		if errors.Is(err, ErrTennis) {
 			return Court{}, err
@@ -74,68 +72,54 @@ func levels(grey Image) []level {
 func newScene(img Image, area image.Rectangle) *scene {
 	s := &scene{width: float64(img.Width), height: float64(img.Height)}
 	s.tolerance = max(minTolerance, tolerance*s.size())
-	if area.Empty() {
-		return s
-	}
-	s.strokes = trace(img.crop(area).grey(), maxStrokeWidth*s.size())
+	s.lens = lens{middle: Point{(s.width - 1) / 2, (s.height - 1) / 2}, radius: Point{s.size() / 2, s.size() / 2}}
+	s.traced = trace(img.crop(area).grey(), maxStrokeWidth*s.size())
 	origin := Point{float64(area.Min.X), float64(area.Min.Y)}
-	for i := range s.strokes {
-		t := &s.strokes[i]
+	for i := range s.traced {
+		t := &s.traced[i]
 		t.a, t.b = t.a.add(origin), t.b.add(origin)
 	}
+	s.strokes = s.traced
 	return s
 }
 
-func (s *scene) find() (Court, error) {
-	s.lines = join(s.strokes, s.tolerance*0.75)
+// find returns the best fit, and the reason if it is not to be trusted.
+func (s *scene) find() (*fit, error) {
+	s.lines = join(s.strokes, s.tolerance)
 	fits := s.search(badminton())
-	if err := s.judge(fits, s.search(tennis())); err != nil {
-		return Court{}, err
+	if len(fits) > 0 && fits[0].confidence() >= plainConfidence && judge(fits) == nil {
+		return &fits[0], nil // nothing explains these lines better
 	}
-	return s.court(&fits[0]), nil
+	if rivals := s.search(tennis()); beats(rivals, fits) && rivals[0].isTennis() {
+		return &rivals[0], ErrTennis
+	}
+	if bend := s.likelyBend(); bend > 0 {
+		wide := s.bent(bend)
+		wide.lines = join(wide.strokes, s.tolerance)
+		if others := wide.search(badminton()); beats(others, fits) {
+			fits = others
+		}
+	}
+	if len(fits) == 0 {
+		return nil, ErrNoLines
+	}
+	fits[0] = fits[0].focus()
+	return &fits[0], judge(fits)
 }
 
-// court names a fit's corners as the camera sees them.
-func (s *scene) court(f *fit) Court {
-	h, middle := f.toPixels, f.pattern.middle()
-	if _, towards := h.slopes(middle); towards.Y < 0 {
-		h = h.times(homography{1, 0, 0, 0, -1, Length, 0, 0, 1})
-	}
-	if right, towards := h.slopes(middle); right.cross(towards) < 0 {
-		h = h.times(homography{-1, 0, Width, 0, 1, 0, 0, 0, 1})
-	}
+// beats compares the results of two searches.
+func beats(a, b []fit) bool { return len(a) > 0 && (len(b) == 0 || a[0].score > b[0].score) }
+
+func (f *fit) court() Court {
 	const steps = 20
+	c := Court{Confidence: f.confidence(), lens: f.scene.lens}.placed(f.toPixels)
 	inside := 0
 	for i := range steps * steps {
-		p := h.apply(Point{(float64(i%steps) + 0.5) * Width / steps, (float64(i/steps) + 0.5) * Length / steps})
-		if p.X >= 0 && p.Y >= 0 && p.X < s.width && p.Y < s.height {
+		p := c.Pixels(Point{(float64(i%steps) + 0.5) * Width / steps, (float64(i/steps) + 0.5) * Length / steps})
+		if p.X >= 0 && p.Y >= 0 && p.X < f.scene.width && p.Y < f.scene.height {
 			inside++
 		}
 	}
-	return Court{Confidence: f.confidence(), Visible: float64(inside) / (steps * steps)}.placed(h)
-}
-
-// Verify reports whether a picture still shows the court where it was.
-func (c Court) Verify(img Image) bool {
-	moved, err := c.Refine(img)
-	return err == nil && moved.Corners.Distance(c.Corners) < 0.005*float64(max(img.Width, img.Height))
-}
-
-// Refine fits the court again in a picture where it has moved a little.
-func (c Court) Refine(img Image) (Court, error) {
-	if err := img.check(); err != nil {
-		return Court{}, err
-	}
-	var area image.Rectangle
-	for _, p := range c.Corners.Points() {
-		x, y := int(math.Max(-1, math.Min(p.X, float64(img.Width)))), int(math.Max(-1, math.Min(p.Y, float64(img.Height))))
-		area = area.Union(image.Rect(x, y, x+1, y+1))
-	}
-	s := newScene(img, area.Inset(-img.Width/50).Intersect(image.Rect(0, 0, img.Width, img.Height)))
-	p := badminton()
-	f := s.measure(p, s.settle(p, c.toPixels, s.strokes, 6, 4, 2, 1, 1), s.strokes)
-	if err := s.judge([]fit{f}, nil); err != nil {
-		return Court{}, err
-	}
-	return s.court(&f), nil
+	c.Visible = float64(inside) / (steps * steps)
+	return c
 }

@@ -9,7 +9,9 @@ import (
 type scene struct {
 	width, height float64
 	tolerance     float64   // how far from a line, in pixels, its strokes may lie
-	strokes       []segment // longest first
+	traced        []segment // longest first
+	lens          lens
+	strokes       []segment // traced, and straightened by lens
 	lines         []line
 }
 
@@ -17,7 +19,11 @@ func (s *scene) size() float64 { return max(s.width, s.height) }
 
 // An overlay is the part of each of a pattern's lines that falls in the
 // picture. A line outside it has no length.
-type overlay [maxMarkings]segment
+type overlay [maxMarkings]struct {
+	segment
+	width     float64 // of the paint at its middle, in pixels
+	tolerance float64 // the scene's, and more for a line so near that the painter's error shows
+}
 
 func (s *scene) project(p *pattern, h *homography) (o overlay) {
 	// Each edge of the picture is a straight line on the floor too.
@@ -37,24 +43,29 @@ func (s *scene) project(p *pattern, h *homography) (o overlay) {
 				to = min(to, a/(a-b))
 			}
 		}
-		if from < to {
-			o[i] = between(h.apply(m.a.towards(m.b, from)), h.apply(m.a.towards(m.b, to)))
+		if from >= to {
+			continue
 		}
+		a, b, l := m.a.towards(m.b, from), m.a.towards(m.b, to), &o[i]
+		l.segment = between(h.apply(a), h.apply(b))
+		dx, dy := h.slopes(a.towards(b, h.depth(a)/(h.depth(a)+h.depth(b))))
+		l.width = paintWidth * max(math.Abs(l.along.cross(dx)), math.Abs(l.along.cross(dy)))
+		l.tolerance = min(s.tolerance+l.width/4, 2*s.tolerance)
 	}
 	return o
 }
 
-// match returns the line that a stroke lies on, or -1.
-func (o *overlay) match(t *segment, tolerance float64) int {
+// match returns the line that a stroke lies on, within so many tolerances, or -1.
+func (o *overlay) match(t *segment, reach float64) int {
 	const maxOvershoot = 0.3 // of the stroke
-	best, least := -1, tolerance
+	best, least := -1, math.Inf(1)
 	for i := range o {
 		l := &o[i]
-		if l.length == 0 || math.Abs(l.beside(t.a)) >= least {
+		if l.length == 0 || math.Abs(l.beside(t.a)) >= reach*l.tolerance {
 			continue
 		}
 		gap := l.gap(t)
-		if gap >= least || !l.parallel(t) {
+		if gap >= min(least, reach*l.tolerance) || !l.parallel(t) {
 			continue
 		}
 		if from, to := l.overlap(t); to-from > (1-maxOvershoot)*t.length {
@@ -78,16 +89,16 @@ func (s *scene) settle(p *pattern, h homography, strokes []segment, reaches ...f
 	toUnit := homography{1 / unit, 0, -s.width / 2 / unit, 0, 1 / unit, -s.height / 2 / unit, 0, 0, 1}
 	for _, reach := range reaches {
 		var eq equations
-		o, tolerance := s.project(p, &h), reach*s.tolerance
+		o := s.project(p, &h)
 		for i := range strokes {
 			t := &strokes[i]
-			k := o.match(t, tolerance)
+			k := o.match(t, reach)
 			if k < 0 {
 				continue
 			}
 			l := &o[k]
-			doubt := l.gap(t) / tolerance
-			weight := t.length * (1 - doubt*doubt) * (1 - doubt*doubt) // Tukey's
+			doubt := l.gap(t) / (reach * l.tolerance)
+			weight := t.length * (1 - doubt*doubt) * (1 - doubt*doubt) / (l.tolerance * l.tolerance) // Tukey's
 			// Gauss's two points stand for the whole stroke.
 			for _, share := range [...]float64{0.211, 0.789} {
 				at := t.a.towards(t.b, share)
@@ -139,6 +150,7 @@ func (e *equations) solve() (x [8]float64) {
 
 // A fit is a pattern laid on a scene, with the evidence for it.
 type fit struct {
+	scene    *scene
 	pattern  *pattern
 	toPixels homography
 	overlay  overlay
@@ -154,39 +166,39 @@ func (s *scene) measure(p *pattern, h homography, strokes []segment) fit {
 		bins     = 64
 		missCost = 0.5 // players and glare hide lines, but little invents them
 	)
-	f := fit{pattern: p, toPixels: h, overlay: s.project(p, &h)}
+	h = p.facing(h)
+	f := fit{scene: s, pattern: p, toPixels: h, overlay: s.project(p, &h)}
 	var covered [maxMarkings]uint64
 	for i := range strokes {
-		if k := f.overlay.match(&strokes[i], s.tolerance); k >= 0 {
+		if k := f.overlay.match(&strokes[i], 1); k >= 0 {
 			l := &f.overlay[k]
 			from, to := l.overlap(&strokes[i])
 			covered[k] |= 1<<uint(to/l.length*bins+0.5) - 1<<uint(from/l.length*bins+0.5)
 		}
 	}
-	toMetres := h.inverse()
 	for k := range p.lines {
 		l := &f.overlay[k]
 		if l.length == 0 {
 			continue
 		}
-		dx, dy := h.slopes(toMetres.apply(l.at(l.length / 2)))
-		width := paintWidth * max(math.Abs(l.along.cross(dx)), math.Abs(l.along.cross(dy)))
 		f.cover[k] = float64(bits.OnesCount64(covered[k])) / bins
-		f.seen += f.cover[k] * l.length
-		f.missed += (1 - f.cover[k]) * l.length * min(width, 1)
+		length := s.lens.span(&l.segment)
+		f.seen += f.cover[k] * length
+		f.missed += (1 - f.cover[k]) * length * min(l.width, 1)
 	}
 	f.score = f.seen - missCost*f.missed
 	return f
 }
 
-// distance returns how far the worst corner of f is from any of g.
+func (f *fit) confidence() float64 { return f.seen / max(f.seen+f.missed, 1) }
+
+// distance returns how far g moves the end of any line that f has in the picture.
 func (f *fit) distance(g *fit) (worst float64) {
-	for _, a := range f.pattern.corners() {
-		nearest := math.Inf(1)
-		for _, b := range g.pattern.corners() {
-			nearest = min(nearest, f.toPixels.apply(a).Distance(g.toPixels.apply(b)))
+	move := g.toPixels.times(f.toPixels.inverse())
+	for _, l := range f.overlay {
+		if l.length > 0 {
+			worst = max(worst, move.apply(l.a).Distance(l.a), move.apply(l.b).Distance(l.b))
 		}
-		worst = max(worst, nearest)
 	}
 	return worst
 }

@@ -54,11 +54,10 @@ func (h homography) inverse() homography {
 	return inv
 }
 
-// stretch returns the singular values of the matrix with columns a and b.
-func stretch(a, b Point) (most, least float64) {
+// stretch returns the larger singular value of the matrix with columns a and b.
+func stretch(a, b Point) float64 {
 	sum, area := a.dot(a)+b.dot(b), math.Abs(a.cross(b))
-	plus, minus := math.Sqrt(sum+2*area), math.Sqrt(max(sum-2*area, 0))
-	return (plus + minus) / 2, (plus - minus) / 2
+	return (math.Sqrt(sum+2*area) + math.Sqrt(max(sum-2*area, 0))) / 2
 }
 
 // A segment is a straight piece from a to b, with the unit vector along it.

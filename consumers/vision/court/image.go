@@ -38,6 +38,8 @@ func (m Image) check() error {
 	return nil
 }
 
+func (m Image) bounds() image.Rectangle { return image.Rect(0, 0, m.Width, m.Height) }
+
 func (m Image) row(y int) []byte { return m.Pix[y*m.Stride:][:m.Width*m.Channels] }
 
 func (m Image) crop(r image.Rectangle) Image {

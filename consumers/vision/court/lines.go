@@ -32,7 +32,7 @@ func join(strokes []segment, tolerance float64) []line {
 		for grew := true; grew; {
 			grew = false
 			for j := i + 1; j < len(strokes); j++ {
-				if t := &strokes[j]; !used[j] && l.continuedBy(t, tolerance) {
+				if t := &strokes[j]; !used[j] && l.continuedBy(t, 0.75*tolerance) {
 					used[j], grew = true, true
 					s.addSegment(t)
 					from, to := l.reach(t.a), l.reach(t.b)

@@ -78,3 +78,22 @@ func (p *pattern) middle() Point {
 	c := p.corners()
 	return c[0].towards(c[2], 0.5)
 }
+
+func (p *pattern) contains(m Point) bool {
+	c := p.corners()
+	return m.X > c[0].X && m.Y > c[0].Y && m.X < c[2].X && m.Y < c[2].Y
+}
+
+// facing picks, of the four ways to name a court's corners, the one in which Y
+// runs down the picture and X to the right of it.
+func (p *pattern) facing(h homography) homography {
+	middle := p.middle()
+	// Seen from the side, where Y is level, the near end is the right one.
+	if _, towards := h.slopes(middle); towards.Y+towards.X/20 < 0 {
+		h = h.times(homography{1, 0, 0, 0, -1, 2 * middle.Y, 0, 0, 1})
+	}
+	if right, towards := h.slopes(middle); right.cross(towards) < 0 {
+		h = h.times(homography{-1, 0, 2 * middle.X, 0, 1, 0, 0, 0, 1})
+	}
+	return h
+}

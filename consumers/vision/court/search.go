@@ -10,7 +10,7 @@ import (
 
 // Bounds on the search's cost.
 const (
-	maxQuads   = 2500
+	maxQuads   = 1000
 	maxGuesses = 120 // fitted to the lines
 	maxFits    = 10  // fitted to every stroke
 )
@@ -120,7 +120,10 @@ func readings(out []reading, rungs []rung, positions []float64) []reading {
 			r := reading{origin: positions[i], size: positions[j] - positions[i]}
 			var taken uint
 			for _, g := range rungs {
-				at, slack := r.origin+g.at*r.size, min(g.slack*r.size, maxSlack)
+				at, slack := r.origin+g.at*r.size, min(g.slack*r.size+paintWidth/2, maxSlack)
+				if at < -slack || at > positions[len(positions)-1]+slack {
+					continue
+				}
 				for k, position := range positions {
 					if math.Abs(at-position) < slack && taken&(1<<k) == 0 {
 						taken |= 1 << k
@@ -190,7 +193,7 @@ func (s *scene) guesses(p *pattern) []guess {
 			toPixels = toPixels.times(homography{0, 1, 0, 1, 0, 0, 0, 0, 1})
 		}
 	}
-	slices.SortStableFunc(all, func(a, b guess) int { return cmp.Compare(b.weight, a.weight) })
+	slices.SortFunc(all, func(a, b guess) int { return cmp.Compare(b.weight, a.weight) })
 	return all[:min(len(all), maxGuesses)]
 }
 
