@@ -273,7 +273,7 @@ func (d *desk) callAsTask(ctx context.Context, req *sdk.CallToolRequest, call fu
 
 func refusalText(result *sdk.CallToolResult) string {
 	var refused struct{ Error, Hint string }
-	if data, ok := result.StructuredContent.(json.RawMessage); ok && result.IsError && json.Unmarshal(data, &refused) == nil {
+	if data, ok := result.StructuredContent.(json.RawMessage); ok && json.Unmarshal(data, &refused) == nil && refused.Error != "" {
 		return refused.Error + ". " + refused.Hint
 	}
 	return "this tool cannot run as a task"

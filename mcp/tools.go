@@ -156,16 +156,28 @@ func (c *call) submit(ctx context.Context, client *producers.Client) (*sdk.CallT
 		}
 	}
 	req, err := c.cfg.Catalog.Request(c.tool, args, origin)
-	if err != nil {
-		return nil, err
+	if err == nil { // a call that has come this far makes its job even if the client gives up
+		next.Job, next.Joined, err = client.Submit(context.WithoutCancel(ctx), req)
 	}
-	// A call that has come this far makes its job even if the client gives up.
-	if next.Job, next.Joined, err = client.Submit(context.WithoutCancel(ctx), req); err != nil {
-		return nil, err
-	}
-	if task := taskWanted(ctx); task != nil {
+	task := taskWanted(ctx)
+	if task != nil && err == nil {
 		task.job = next.Job
+	}
+	switch {
+	case c.tool.Receipt != nil:
+		return c.receipt(ctx, toolsets.Submitted{Job: next.Job, Joined: next.Joined, Refusal: err})
+	case err != nil:
+		return nil, err
+	case task != nil:
 		return &sdk.CallToolResult{}, nil
 	}
 	return c.follow(ctx, client, next)
+}
+
+func (c *call) receipt(ctx context.Context, submitted toolsets.Submitted) (*sdk.CallToolResult, error) {
+	value, err := c.tool.Receipt(ctx, &toolsets.Call{Arguments: c.params.Arguments, Origin: c.origin, Catalog: c.cfg.Catalog}, submitted)
+	if err != nil {
+		return nil, err
+	}
+	return reply(value)
 }

@@ -113,6 +113,9 @@ type Tool struct {
 	// Prepare, if set, sees each call in the gateway once its arguments are
 	// checked. It may refuse the call or change the draft.
 	Prepare func(*Draft) error
+	// Receipt, if set, gives a client the reply to a call of a background tool, in
+	// place of the job's record or the error. Steps and batch rows have none.
+	Receipt func(context.Context, *Call, Submitted) (any, error)
 	// Extend, if set, adds to the reports of the tool's jobs.
 	Extend func(job.Job, *Report)
 	// Observe, if set, is shown a job on its worker: as a run begins, about once
@@ -158,6 +161,13 @@ type JobReply struct {
 	// and its questions put to the user.
 	Wait   time.Duration
 	Joined bool
+}
+
+// Submitted is what came of the call of a queued tool: a job, or else a refusal.
+type Submitted struct {
+	Job     job.Job
+	Joined  bool
+	Refusal error
 }
 
 // DefaultWait is how long a call waits for a job. Clients commonly give up

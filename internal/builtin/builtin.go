@@ -7,6 +7,7 @@ import (
 
 	"toolq/producers"
 	"toolq/toolsets"
+	"toolq/toolsets/badminton"
 	"toolq/toolsets/champollion"
 	"toolq/toolsets/clincalc"
 	"toolq/toolsets/jobs"
@@ -17,7 +18,7 @@ import (
 func Toolsets(queue producers.Source) func() []toolsets.Toolset {
 	return sync.OnceValue(func() []toolsets.Toolset {
 		return slices.Concat(
-			[]toolsets.Toolset{jobs.Toolset(queue), champollion.Toolset(queue), maskQC(queue)},
+			[]toolsets.Toolset{jobs.Toolset(queue), champollion.Toolset(queue), badminton.Toolset(queue), maskQC(queue)},
 			clincalc.Toolsets(),
 		)
 	})

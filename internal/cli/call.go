@@ -68,7 +68,7 @@ func (a *app) invoke(ctx context.Context, tool *toolsets.Tool, args toolsets.Arg
 	if tool.Queued() {
 		var err error
 		if req, err = a.getCatalog().Request(tool, args, daemon.LocalOrigin()); err != nil {
-			return err
+			return a.refused(ctx, tool, args, err)
 		}
 		w.wait = w.wait || tool.Mode == toolsets.Wait
 	} else {
@@ -89,11 +89,18 @@ func (a *app) invoke(ctx context.Context, tool *toolsets.Tool, args toolsets.Arg
 	defer release()
 	if tool.Queued() {
 		if reply.Job, reply.Joined, err = client.Submit(ctx, req); err != nil {
-			return err
+			return a.refused(ctx, tool, args, err)
 		}
+	}
+	receipt, err := a.receipt(ctx, tool, args, toolsets.Submitted{Job: reply.Job, Joined: reply.Joined})
+	if err != nil {
+		return err
 	}
 	if (w.wait || w.timeout > 0) && !w.detach {
 		return a.follow(ctx, client, reply, w.timeout)
+	}
+	if receipt != nil && a.json {
+		return a.printJSON(receipt)
 	}
 	if tool.Hints.ReadOnly && !tool.Queued() {
 		return a.showJob(ctx, client, reply.Job)
@@ -111,6 +118,26 @@ func (a *app) inline(ctx context.Context, tool *toolsets.Tool, args toolsets.Arg
 		value = illustrated.Result
 	}
 	return value, err
+}
+
+// receipt returns nil for a tool that has none.
+func (a *app) receipt(ctx context.Context, tool *toolsets.Tool, args toolsets.Args, submitted toolsets.Submitted) (any, error) {
+	if tool.Receipt == nil {
+		return nil, nil
+	}
+	data, err := job.Marshal(args)
+	if err != nil {
+		return nil, err
+	}
+	return tool.Receipt(ctx, &toolsets.Call{Arguments: data, Origin: daemon.LocalOrigin(), Catalog: a.getCatalog()}, submitted)
+}
+
+// refused fails the command. As JSON, the refusal is in the tool's own words if it has any.
+func (a *app) refused(ctx context.Context, tool *toolsets.Tool, args toolsets.Args, refusal error) error {
+	if receipt, err := a.receipt(ctx, tool, args, toolsets.Submitted{Refusal: refusal}); err == nil && receipt != nil && a.json {
+		return cmp.Or(a.printJSON(receipt), error(exitUsage))
+	}
+	return refusal
 }
 
 // showStarted prints the id of a job that is left to itself.

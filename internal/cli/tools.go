@@ -124,7 +124,7 @@ func exampleNames() []string {
 	for i, file := range files {
 		files[i] = strings.TrimSuffix(file, ".yaml")
 	}
-	return append(files, "config")
+	return append(files, "config", "rubric")
 }
 
 func (a *app) example() *cobra.Command {
@@ -139,8 +139,11 @@ func (a *app) example() *cobra.Command {
 				return err
 			}
 			data, err := fs.ReadFile(configs.Examples(), args[0]+".yaml")
-			if args[0] == "config" {
+			switch args[0] {
+			case "config":
 				data, err = configs.Defaults, nil
+			case "rubric":
+				data, err = configs.DefaultRubric, nil
 			}
 			if err != nil {
 				return err
@@ -165,8 +168,11 @@ func (a *app) install(name string, data []byte) error {
 		return err
 	}
 	path := filepath.Join(h.Toolsets(), name+".yaml")
-	if name == "config" {
+	switch name {
+	case "config":
 		path = h.Config()
+	case "rubric":
+		path = h.Rubric()
 	}
 	if existing, err := os.ReadFile(path); err == nil && !bytes.Equal(existing, data) {
 		return job.Errorf(job.CodeConflict, "%s exists and differs from the example", path).WithHint("Move it away first.")

@@ -51,6 +51,9 @@ func (h Home) path(parts ...string) string {
 // Config is the file of settings.
 func (h Home) Config() string { return h.path("config.yaml") }
 
+// Rubric is the file that overrides the rubric of match analyses.
+func (h Home) Rubric() string { return h.path("rubric.yaml") }
+
 // Toolsets is the folder of manifests.
 func (h Home) Toolsets() string { return h.path("toolsets") }
 

@@ -60,7 +60,7 @@ func Preferences() []Preference { return []Preference{Likest, Longest, Earliest,
 // A Plan says where the subject is.
 type Plan struct {
 	Anchor Key
-	// Claimed are the subject's stretches, in order of time.
+	// Claimed are the subject's stretches.
 	Claimed []*Stretch
 }
 
@@ -175,7 +175,6 @@ func (l *lock) extend(anchor *Stretch) Plan {
 			claim(s)
 		}
 	}
-	slices.SortFunc(plan.Claimed, func(a, b *Stretch) int { return cmp.Compare(a.first(), b.first()) })
 	return plan
 }
 
@@ -227,22 +226,20 @@ func (s *Stretch) has(other Sighting) bool {
 	return found
 }
 
-// Frames returns the claimed frames in order.
-func (p Plan) Frames() (frames []int) {
+// Sightings returns where the subject is claimed to be, in order of time.
+func (p Plan) Sightings() (all []Sighting) {
 	for _, s := range p.Claimed {
-		for _, seen := range s.Sightings {
-			frames = append(frames, seen.Frame)
-		}
+		all = append(all, s.Sightings...)
 	}
-	slices.Sort(frames)
-	return frames
+	slices.SortFunc(all, func(a, b Sighting) int { return cmp.Compare(a.Frame, b.Frame) })
+	return all
 }
 
 // Missed returns the rallies, counted from 1, that the plan does not cover.
 func (f *Footage) Missed(p Plan) (missed []int) {
 	var hits []int
-	for _, frame := range p.Frames() {
-		hits = append(hits, frame-1, frame, frame+1)
+	for _, seen := range p.Sightings() {
+		hits = append(hits, seen.Frame-1, seen.Frame, seen.Frame+1)
 	}
 	slices.Sort(hits)
 	hits = slices.Compact(hits)

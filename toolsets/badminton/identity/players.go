@@ -2,6 +2,7 @@ package identity
 
 import (
 	"cmp"
+	"math"
 	"slices"
 
 	"toolq/toolsets/badminton/scan"
@@ -83,7 +84,7 @@ func (f *Footage) player(s *Stretch, court *scan.Court) Player {
 	}
 	shown := s.Sightings[len(s.Sightings)/2]
 	p := Player{
-		Side: Far, Shirt: Shirt(&s.Look), AtSec: float64(shown.Frame) / f.FPS, Box: shown.Box,
+		Side: Far, Shirt: Shirt(&s.Look), AtSec: math.Round(1000*float64(shown.Frame)/f.FPS) / 1000, Box: shown.Box,
 		Subject: Subject{Looks: []scan.Signature{s.Look}, Height: s.Height},
 	}
 	if median(depths) > scan.CourtLength/2 {

@@ -175,7 +175,7 @@ func (s *Session) Propose(log *trace.Log, avoid []identity.Key, prefer identity.
 }
 
 func (s *Session) score(claims identity.Plan) Plan {
-	p := Plan{PlanID: NewID("plan_", 10), ClaimedFrames: len(claims.Frames())}
+	p := Plan{PlanID: NewID("plan_", 10), ClaimedFrames: len(claims.Sightings())}
 	if len(s.Footage.Rallies) > 0 {
 		p.Missed = s.Footage.Missed(claims)
 		p.Covered = new(len(s.Footage.Rallies) - len(p.Missed))

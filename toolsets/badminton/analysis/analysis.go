@@ -1,0 +1,133 @@
+package analysis
+
+import (
+	"cmp"
+	"math"
+	"slices"
+	"strings"
+
+	"toolq/configs"
+	"toolq/toolsets/badminton/identity"
+	"toolq/toolsets/badminton/outcome"
+	"toolq/toolsets/badminton/scan"
+	"toolq/toolsets/badminton/trace"
+)
+
+// maxListed is how many rallies a report lists.
+const maxListed = 20
+
+// An Analysis is one pass over a match. Given the same answer it always takes
+// the same steps, so it can be run again once a question has been answered.
+type Analysis struct {
+	Match
+	Rubric configs.Rubric
+	// Enrolled or, without it, Player says who the report is about; see [Choose].
+	// With neither, a person is asked.
+	Enrolled scan.Signature
+	Player   string
+	// Ask is called at most once, to have a person point the player out. It
+	// returns nobody if the player is not among them, and several if they are all
+	// the same person. Its error ends the analysis.
+	Ask func(why string, players []identity.Player) ([]identity.Player, error)
+	Log *trace.Log
+
+	report Report
+}
+
+// A Report is the result of analyze_match.
+type Report struct {
+	outcome.Summary
+	// Movement is nil unless the player was followed.
+	*Movement
+	// Scores are the parts of the level, by the rubric's measures.
+	Scores   map[string]Score `json:"level_scores,omitempty"`
+	Identity *Identity        `json:"identity"`
+	// Gates are those that were reached, in order.
+	Gates []Gate `json:"gates"`
+	// Rallies are the first ones in the video.
+	Rallies []Rally `json:"rallies"`
+	RunID   string  `json:"run_id"`
+}
+
+// A Rally is one line of a report.
+type Rally struct {
+	StartSec float64 `json:"start_sec"`
+	EndSec   float64 `json:"end_sec"`
+	Shots    int     `json:"shots"`
+	// Covered says that the player was recognized in it.
+	Covered bool `json:"covered"`
+}
+
+// Run takes the gates. It fails only if Ask does.
+func (a *Analysis) Run() (Report, error) {
+	r := &a.report
+	r.VideoSec, r.RalliesTotal, r.Rallies = a.Meta.DurationSec, len(a.Rallies), []Rally{}
+	for _, rally := range a.Rallies {
+		r.ShotsTotal += rally.Shots
+		r.LongestRallySec = max(r.LongestRallySec, round(rally.EndSec-rally.StartSec, 1))
+	}
+
+	covered := make([]bool, len(a.Rallies))
+	// These three need only the scan, so all are reported. If one fails, positions
+	// on the court are unknown, and nobody is troubled with a question.
+	if usable := []bool{a.courtGate(), a.cameraGate(), a.rallyGate()}; !slices.Contains(usable, false) {
+		found, err := a.identify()
+		if err != nil {
+			return Report{}, err
+		}
+		if a.identityGate(found) {
+			for i := range covered {
+				covered[i] = !slices.Contains(found.Best.Missed, i+1)
+			}
+			a.measure(found.Claims, covered)
+		}
+	}
+	for i, rally := range a.Rallies[:min(len(a.Rallies), maxListed)] {
+		r.Rallies = append(r.Rallies, Rally{rally.StartSec, rally.EndSec, rally.Shots, covered[i]})
+	}
+	a.conclude()
+	return *r, nil
+}
+
+// measure looks at the rallies that the player was in.
+func (a *Analysis) measure(claims identity.Plan, covered []bool) {
+	r := &a.report
+	var own []scan.Rally
+	for i, rally := range a.Rallies {
+		if covered[i] {
+			own = append(own, rally)
+		}
+	}
+	r.Movement = a.follow(claims, own)
+	r.RalliesCovered, r.TrackedSec, r.DistanceM = len(own), round(r.seconds, 1), new(round(r.metres, 1))
+	a.trackingGate()
+	a.serveGate(own)
+	if r.Outcome == "" {
+		r.Level, r.Scores = grade(a.Rubric.Level, own, r.Movement)
+	}
+}
+
+func (a *Analysis) conclude() {
+	r := &a.report
+	var failed, reasons []string
+	for _, gate := range r.Gates {
+		if !gate.Passed {
+			failed, reasons = append(failed, gate.Node), append(reasons, gate.Finding)
+		}
+	}
+	r.Outcome, r.DeclineReason = cmp.Or(r.Outcome, outcome.GivenLevel), strings.Join(reasons, "; ")
+	d := trace.Decision{
+		Node: "LEVEL_GATE", EvidenceFrom: outcome.Tool,
+		Evidence: map[string]any{"gates_failed": append([]string{}, failed...), "outcome": r.Outcome, "level_scores": r.Scores},
+		Rule:     "publish a level only when every gate has passed", Alternatives: []string{"publish_level", withhold},
+		Chose: "publish_level", Consequence: "The report has a level, marked as an uncalibrated heuristic.",
+	}
+	if len(failed) > 0 {
+		d.Chose, d.Consequence = withhold, "The report has what was measured, and the reason in place of a level."
+	}
+	a.Log.Decide(d)
+}
+
+func round(x float64, decimals int) float64 {
+	return math.Round(x*math.Pow10(decimals)) / math.Pow10(decimals)
+}

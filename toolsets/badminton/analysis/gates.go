@@ -1,0 +1,147 @@
+package analysis
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"strings"
+
+	"toolq/toolsets/badminton/outcome"
+	"toolq/toolsets/badminton/scan"
+	"toolq/toolsets/badminton/session"
+	"toolq/toolsets/badminton/trace"
+)
+
+// The branches of a gate.
+const proceed, withhold = "proceed", "withhold_level"
+
+// fromScan is the tool that shows what the first gates go by.
+const fromScan = "scan_result"
+
+// A Gate is one condition for a level, as a report shows it.
+type Gate struct {
+	Node    string `json:"node"`
+	Passed  bool   `json:"passed"`
+	Finding string `json:"finding"`
+}
+
+// A check is a gate with all that a trace says of it.
+type check struct {
+	Gate
+	from, rule string
+	evidence   map[string]any
+	// declines is the outcome if this is the first gate to fail.
+	declines outcome.Code
+}
+
+func (a *Analysis) take(c check) (passed bool) {
+	d := trace.Decision{
+		Node: c.Node, EvidenceFrom: c.from, Evidence: c.evidence, Rule: "proceed when " + c.rule,
+		Alternatives: []string{proceed, withhold}, Chose: proceed, Consequence: "The analysis goes on: " + c.Finding + ".",
+	}
+	if !c.Passed {
+		d.Chose, d.Consequence = withhold, "There will be no level: "+c.Finding+"."
+		a.report.Outcome = cmp.Or(a.report.Outcome, c.declines)
+	}
+	a.Log.Decide(d)
+	a.report.Gates = append(a.report.Gates, c.Gate)
+	return c.Passed
+}
+
+func (a *Analysis) courtGate() bool {
+	court, least := a.Meta.Court, a.Rubric.Gates.MinCourtConfidence
+	c := check{
+		Gate: Gate{Node: "COURT_GATE", Finding: "no badminton court was found"},
+		from: fromScan, declines: outcome.Insufficient, rule: "a court is found and confidence >= min_court_confidence",
+		evidence: map[string]any{"court_found": court != nil, "min_court_confidence": least},
+	}
+	if court != nil {
+		c.Passed, c.evidence["confidence"] = court.Confidence >= least, court.Confidence
+		c.Finding = fmt.Sprintf("%.0f%% of the court's lines were seen, and %.0f%% are needed", 100*court.Confidence, 100*least)
+	}
+	return a.take(c)
+}
+
+func (a *Analysis) cameraGate() bool {
+	camera, limits := a.Meta.Camera, a.Rubric.Gates
+	return a.take(check{
+		Gate: Gate{
+			Node: "CAMERA_GATE", Passed: camera.DriftPct <= limits.MaxDriftPct && camera.ShakePct <= limits.MaxShakePct,
+			Finding: fmt.Sprintf("the camera drifted by %.2f%% of the picture's width and shook by %.2f%%, and the limits are %g%% and %g%%",
+				camera.DriftPct, camera.ShakePct, limits.MaxDriftPct, limits.MaxShakePct),
+		},
+		from: fromScan, declines: outcome.CameraShake, rule: "drift_pct <= max_drift_pct and shake_pct <= max_shake_pct",
+		evidence: map[string]any{
+			"drift_pct": camera.DriftPct, "shake_pct": camera.ShakePct, "cuts": len(camera.CutsSec),
+			"max_drift_pct": limits.MaxDriftPct, "max_shake_pct": limits.MaxShakePct,
+		},
+	})
+}
+
+func (a *Analysis) rallyGate() bool {
+	found, least := len(a.Rallies), a.Rubric.Gates.MinRallies
+	c := check{
+		Gate: Gate{Node: "RALLY_GATE", Passed: found >= least, Finding: fmt.Sprintf("the scan found %s, and %d or more are needed", rallies(found), least)},
+		from: fromScan, declines: outcome.NoRallies, rule: "rallies_found >= min_rallies",
+		evidence: map[string]any{"rallies_found": found, "rallies_filtered": a.Meta.Filtered, "min_rallies": least},
+	}
+	if found == 0 {
+		c.Finding = "no rally was found"
+		if a.Meta.Court != nil && a.Meta.EmptyBecause != "" {
+			c.Finding += " (" + strings.TrimSuffix(a.Meta.EmptyBecause, ".") + ")"
+		}
+	}
+	return a.take(c)
+}
+
+func (a *Analysis) identityGate(found session.Settlement) bool {
+	covered := *cmp.Or(found.Best.Covered, new(0))
+	c := check{
+		Gate: Gate{Node: "IDENTITY_GATE", Passed: covered > 0, Finding: fmt.Sprintf("the player was recognized in %d of %s", covered, rallies(len(a.Rallies)))},
+		from: session.ToolCompare, declines: outcome.NoAnchor, rule: "a plan meets the target, or a person chose the player and a plan covers some rally",
+		evidence: map[string]any{"rallies_covered": covered, "rallies_total": len(a.Rallies), "anchors_tried": found.Anchors},
+	}
+	if found.Reason != "" {
+		c.Finding = "the player was not recognized: " + found.Reason
+	}
+	return a.take(c)
+}
+
+func (a *Analysis) trackingGate() {
+	tracked, least := a.report.TrackedSec, a.Rubric.Gates.MinTrackedSec
+	a.take(check{
+		Gate: Gate{
+			Node: "TRACKING_GATE", Passed: tracked >= least,
+			Finding: fmt.Sprintf("the player was tracked for %g s of play, and %g s are needed", tracked, least),
+		},
+		from: outcome.Tool, declines: outcome.ShortTracking, rule: "tracked_sec >= min_tracked_sec",
+		evidence: map[string]any{"tracked_sec": tracked, "min_tracked_sec": least},
+	})
+}
+
+func (a *Analysis) serveGate(own []scan.Rally) {
+	seen, least := 0, share(a.Rubric.Gates.MinServeShare, len(own))
+	for _, rally := range own {
+		if rally.ServeSeen {
+			seen++
+		}
+	}
+	a.take(check{
+		Gate: Gate{
+			Node: "SERVE_GATE", Passed: seen >= least,
+			Finding: fmt.Sprintf("the serve was seen in %d of %s, and is needed in %d", seen, rallies(len(own)), least),
+		},
+		from: fromScan, declines: outcome.ServeSplit, rule: "serves_seen >= min_serve_share of rallies_covered",
+		evidence: map[string]any{"serves_seen": seen, "rallies_covered": len(own), "min_serve_share": a.Rubric.Gates.MinServeShare},
+	})
+}
+
+// share returns a part of n, rounded up.
+func share(part float64, n int) int { return int(math.Ceil(round(part*float64(n), 6))) }
+
+func rallies(n int) string {
+	if n == 1 {
+		return "1 rally"
+	}
+	return fmt.Sprintf("%d rallies", n)
+}

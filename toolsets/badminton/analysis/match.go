@@ -1,0 +1,71 @@
+// Package analysis turns the scan of a match into a report on one player.
+//
+// It takes the gates in order: court, camera, rallies, identity, tracking time
+// and serves. Each notes its decision in a trace. The report has whatever could
+// be measured, and a level only if every gate passed.
+package analysis
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"toolq/job"
+	"toolq/toolsets/badminton/identity"
+	"toolq/toolsets/badminton/scan"
+)
+
+// A Match is what is kept of a scan: its samples have become tracklets.
+type Match struct {
+	Meta scan.Meta `json:"meta"`
+	// Rallies are in order of time, as are those of the footage.
+	Rallies []scan.Rally     `json:"rallies"`
+	Footage identity.Footage `json:"footage"`
+}
+
+// FromScan links the people of a scan.
+func FromScan(result *scan.Result) Match {
+	return Match{Meta: result.Meta, Rallies: result.Rallies, Footage: identity.FromScan(result)}
+}
+
+// Players lists the people who can be told apart.
+func (m *Match) Players() []identity.Player {
+	if m.Meta.Court == nil {
+		return []identity.Player{}
+	}
+	return m.Footage.Players(m.Meta.Court)
+}
+
+// Choices lists the ways to name a player; see [Choose].
+func Choices() []string {
+	choices := []string{identity.Near, identity.Far}
+	for n := range identity.MaxPlayers {
+		choices = append(choices, strconv.Itoa(n+1))
+	}
+	return choices
+}
+
+// Choose returns the player with a number, or the only one at an end of the
+// court in the first rally in which anybody was followed.
+func Choose(players []identity.Player, choice string) (identity.Player, error) {
+	if len(players) == 0 {
+		return identity.Player{}, job.Errorf(job.CodeInvalid, "the scan followed no player through a rally").WithHint("scan_result says what was found.")
+	}
+	chosen := slices.DeleteFunc(slices.Clone(players), func(p identity.Player) bool {
+		return choice != strconv.Itoa(p.Number) && (choice != p.Side || p.Rally != players[0].Rally)
+	})
+	if len(chosen) != 1 {
+		return identity.Player{}, job.Errorf(job.CodeInvalid, "%q fits %d of the players", choice, len(chosen)).WithHint("Give a number. %s", Describe(players))
+	}
+	return chosen[0], nil
+}
+
+// Describe says in words who each player is.
+func Describe(players []identity.Player) string {
+	var each []string
+	for _, p := range players {
+		each = append(each, fmt.Sprintf("%d: %s shirt, at the %s end at %d:%02d.", p.Number, p.Shirt, p.Side, int(p.AtSec)/60, int(p.AtSec)%60))
+	}
+	return strings.Join(each, " ")
+}

@@ -1,0 +1,185 @@
+package badminton
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/google/jsonschema-go/jsonschema"
+
+	"toolq/configs"
+	"toolq/job"
+	"toolq/toolsets"
+	"toolq/toolsets/badminton/analysis"
+	"toolq/toolsets/badminton/identity"
+	"toolq/toolsets/badminton/outcome"
+	"toolq/toolsets/badminton/scan"
+	"toolq/toolsets/badminton/trace"
+)
+
+const questionID = "pick_player"
+
+type analyzeInput struct {
+	videoInput
+	Player   string         `json:"player"`
+	Enrolled scan.Signature `json:"enrolled_sig"`
+}
+
+func analyzeMatch() *toolsets.Tool {
+	t := onVideo(&toolsets.Tool{
+		Name: outcome.Tool, Mode: toolsets.Wait, Flat: true,
+		Description: "Analyse one player in a badminton video: rallies, shots, distance, court coverage and a heat map, with an uncalibrated level " +
+			"or the reason why it is withheld. If it is unclear which player is meant, it asks, with a picture.",
+		Screen: func(args toolsets.Args) error {
+			spellPlayer(args)
+			var in analyzeInput
+			if args[argPlayer] != nil && args["enrolled_sig"] != nil {
+				return job.Errorf(job.CodeInvalid, "%s: give player or enrolled_sig, not both", outcome.Tool).AsPermanent()
+			}
+			if err := (toolsets.Args{"enrolled_sig": args["enrolled_sig"]}).Decode(&in); err != nil {
+				return job.Errorf(job.CodeInvalid, "%s: enrolled_sig: %v", outcome.Tool, err).AsPermanent()
+			}
+			return nil
+		},
+		Extend: func(j job.Job, r *toolsets.Report) {
+			if j.Progress != nil { // the run has begun, and with it the trace
+				r.Extra = map[string]any{argRunID: runIDOf(j)}
+			}
+		},
+	},
+		playerField("The end at which they play the first rally, or their number from an earlier question. Unset, the user is asked."),
+		optional("enrolled_sig", of("object", "Their look, from scan_result on another video, in place of player.")),
+		subjectField(),
+	)
+	return t
+}
+
+// runIDOf returns the trace that an analysis was given, or else its own.
+func runIDOf(j job.Job) string {
+	if args, _ := toolsets.ParseArgs(j.Args); args.String(argRunID) != "" {
+		return args.String(argRunID)
+	}
+	return ownRunID(j)
+}
+
+func ownRunID(j job.Job) string {
+	return "run_" + strings.ReplaceAll(job.DeriveID("trace", j.ID), "-", "")[:16]
+}
+
+// An analyst runs analyze_match. After an answer it starts again from the top,
+// finds the scan done, and goes over its earlier steps without recording them twice.
+type analyst struct {
+	*run
+	in    analyzeInput
+	runID string
+	log   trace.Log
+}
+
+func (r *run) analyze(ctx context.Context) (any, error) {
+	a := &analyst{run: r, runID: runIDOf(r.Job())}
+	if err := r.Args().Decode(&a.in); err != nil {
+		return nil, err
+	}
+	rubric, err := configs.LoadRubric(r.RubricPath)
+	if err != nil {
+		return nil, err
+	}
+	match, err := a.scan(ctx)
+	if err != nil {
+		return nil, err
+	}
+	report, err := (&analysis.Analysis{
+		Match: *match, Rubric: rubric, Enrolled: a.in.Enrolled, Player: a.in.Player, Log: &a.log,
+		Ask: func(why string, players []identity.Player) ([]identity.Player, error) {
+			return a.ask(ctx, why, players)
+		},
+	}).Run()
+	if err != nil {
+		return nil, err
+	}
+	a.record(ctx, "report")
+	if report.RunID = a.runID; report.Movement == nil {
+		return report, nil
+	}
+	heatMap, err := report.HeatMap()
+	return toolsets.Illustrated{Result: report, Pictures: []toolsets.Picture{heatMap}}, err
+}
+
+func (a *analyst) scan(ctx context.Context) (*analysis.Match, error) {
+	a.record(ctx, "start") // so that the trace can be read while the scan runs
+	end := a.log.Begin(toolScan, a.Args())
+	match, err := a.match(ctx)
+	if err != nil {
+		end(nil, err)
+		a.record(ctx, fmt.Sprint("failed scan ", a.Job().LastRun().Number))
+		return nil, err
+	}
+	end(map[string]any{detailRallies: len(match.Rallies), "scanned_sec": match.Meta.ScannedSec, "samples": match.Footage.Samples}, nil)
+	a.record(ctx, "scan")
+	return match, nil
+}
+
+// record moves the log to the trace, once for each step of the job. A run_id that
+// names no trace of the caller's gives way to the job's own.
+func (a *analyst) record(ctx context.Context, step string) {
+	ctx, j := context.WithoutCancel(ctx), a.Job()
+	write := func(initial *trace.Trace) error {
+		return traces.change(ctx, a.client, a.runID, a.caller(), initial, func(doc *document[trace.Trace]) error {
+			doc.Value.AppendOnce(j.ID+" "+step, &a.log, redactor(a.client, doc.Owner))
+			return nil
+		})
+	}
+	err := write(nil)
+	if errors.Is(err, errAbsent) {
+		a.runID = ownRunID(j)
+		err = write(new(trace.New(a.runID, a.Args().String(argSubject), redactor(a.client, j.Caller))))
+	}
+	if a.log = (trace.Log{}); err != nil {
+		a.Logf("the trace lacks a step (%s): %v", step, err)
+	}
+}
+
+func (a *analyst) ask(ctx context.Context, why string, players []identity.Player) ([]identity.Player, error) {
+	a.record(ctx, "question")
+	q := toolsets.Question{
+		ID: questionID, Message: fmt.Sprintf("Which player is the report about? %s\n\n%s", why, analysis.Describe(players)),
+		Schema: toolsets.Object(
+			required(argPlayer, between("integer", 0, float64(len(players)), "Their number, or 0 if they are none of these.")),
+			optional("also", &jsonschema.Schema{
+				Type: "string", Pattern: fmt.Sprintf(`^[ ,]*([1-%d]([ ,]+|$))*$`, len(players)),
+				Description: "Other numbers that show the same person, as after a change of shirt; separate them with commas.",
+			}),
+		),
+	}
+	if a.Job().Answers[questionID] == nil {
+		q.Picture = a.lineUp(ctx, players)
+	}
+	answer, err := a.Ask(q)
+	if err != nil {
+		return nil, err
+	}
+	numbers := strings.Fields(toolsets.Text(answer[argPlayer]) + " " + strings.ReplaceAll(answer.String("also"), ",", " "))
+	a.log.Begin("answer_job", map[string]any{"question_id": questionID})(map[string]any{"candidates_chosen": numbers}, nil)
+	return slices.DeleteFunc(slices.Clone(players), func(p identity.Player) bool { return !slices.Contains(numbers, strconv.Itoa(p.Number)) }), nil
+}
+
+// lineUp returns nil if the picture cannot be made: the question has words too.
+func (a *analyst) lineUp(ctx context.Context, players []identity.Player) *toolsets.Picture {
+	var times []float64
+	for _, p := range players {
+		times = append(times, p.AtSec)
+	}
+	var picture toolsets.Picture
+	stills, err := a.scanner.Stills(ctx, a.in.Path, times)
+	if err == nil {
+		picture, err = analysis.LineUp(players, stills)
+	}
+	if err != nil {
+		a.Logf("the question goes without its picture: %v", err)
+		return nil
+	}
+	return &picture
+}

@@ -1,0 +1,251 @@
+package badminton
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/google/jsonschema-go/jsonschema"
+
+	"toolq/job"
+	"toolq/toolsets"
+	"toolq/toolsets/badminton/analysis"
+	"toolq/toolsets/badminton/identity"
+	"toolq/toolsets/badminton/scan"
+	"toolq/toolsets/badminton/session"
+)
+
+// The limits of a session.
+const (
+	maxSamples   = 50_000
+	maxSightings = 20_000
+	maxInFrame   = 32
+	maxFrame     = 1 << 30
+	maxRanges    = 1000
+	maxOthers    = 32
+	maxPlans     = 100
+)
+
+const argPlayer = "player"
+
+func playerField(description string) toolsets.Field {
+	return optional(argPlayer, &jsonschema.Schema{Type: "string", Enum: toolsets.Enum(analysis.Choices()...), Description: description})
+}
+
+// spellPlayer lets a player's number be sent as a number.
+func spellPlayer(args toolsets.Args) {
+	if number, ok := args[argPlayer].(json.Number); ok {
+		args[argPlayer] = string(number)
+	}
+}
+
+func signatures(description string) *jsonschema.Schema {
+	return listOf(of("object", ""), maxOthers, description)
+}
+
+type openInput struct {
+	session.Evidence
+	// Unchecked takes the place of the evidence's samples, some of which may be dropped.
+	Unchecked []json.RawMessage `json:"samples"`
+	JobID     string            `json:"job_id"`
+	Player    string            `json:"player"`
+}
+
+type opened struct {
+	session.Opened
+	Dropped int `json:"samples_dropped,omitempty"`
+	// Player is whom a call on a scan chose, and EnrolledSig finds them in another video.
+	Player      *identity.Player `json:"player,omitempty"`
+	EnrolledSig *scan.Signature  `json:"enrolled_sig,omitempty"`
+}
+
+func (d desk) openSession() *toolsets.Tool {
+	return inline(d, &toolsets.Tool{
+		Name:        session.ToolOpen,
+		Description: "Start the search for one player: from a scan's job_id and a player, or from samples, fps and enrolled_sig. Then call propose_identity.",
+		Input: toolsets.Object(
+			optional("job_id", of("string", "A finished scan, in place of samples, fps and ranges.")),
+			playerField("With job_id: the end at which they play the first rally, or their number in scan_result."),
+			optional("samples", listOf(nil, maxSamples, "Each is [frame_index, boxes, signatures, heights]; a box is [x0, y0, x1, y1, score].")),
+			optional("fps", between("number", 0.01, 1000, "")),
+			optional("enrolled_sig", of("object", "The player's look: cells r00c0 to r09c2, each [hue, saturation, value].")),
+			optional("enrolled_height", between("number", 0, 1e5, "In pixels.")),
+			optional("rival_sigs", signatures("The looks of other people.")),
+			optional("ranges", listOf(tuple(between("number", 0, 1e6, ""), 2), maxRanges, "The rallies, each [start_seconds, duration_seconds].")),
+			optional("coverage_target", between("integer", 1, maxRanges, "Rallies that a plan must cover; unset, all.")),
+			optional("max_attempts", between("integer", 1, session.MaxAttempts, "Anchors to try before asking a person.")),
+			runIDField(),
+		),
+	}, func(ctx context.Context, v *visit, in openInput) (any, error) {
+		open := in.fromSamples
+		if in.JobID != "" {
+			open = func() (*session.Session, opened, error) { return in.fromScan(ctx, v) }
+		}
+		s, reply, err := open()
+		if err != nil {
+			return nil, err
+		}
+		client, err := v.client(ctx)
+		if err == nil {
+			err = spend(ctx, client, v.Origin)
+		}
+		if err != nil {
+			return nil, err
+		}
+		reply.Opened = s.Opened()
+		return reply, sessions.save(ctx, client, s.ID, v.Origin.Caller, *s)
+	})
+}
+
+func cannotOpen(format string, args ...any) error {
+	return job.Errorf(job.CodeInvalid, "%s: %s", session.ToolOpen, fmt.Sprintf(format, args...)).
+		WithHint("Give job_id with player or enrolled_sig, or else samples, fps and enrolled_sig.")
+}
+
+func (in openInput) fromSamples() (_ *session.Session, reply opened, _ error) {
+	switch {
+	case in.Player != "":
+		return nil, reply, cannotOpen("player needs a job_id")
+	case in.Unchecked == nil || in.FPS == 0:
+		return nil, reply, cannotOpen("samples and fps are both needed, unless there is a job_id")
+	}
+	var sightings int
+	for i, raw := range in.Unchecked {
+		var sample scan.Sample
+		err := sample.UnmarshalJSON(raw)
+		switch sightings += len(sample.People); {
+		case errors.Is(err, scan.ErrSampleShape):
+			reply.Dropped++
+		case err != nil:
+			return nil, reply, cannotOpen("samples[%d]: %v", i, err)
+		case sample.Frame < 0 || sample.Frame > maxFrame:
+			return nil, reply, cannotOpen("samples[%d]: frame_index must be from 0 to %d", i, maxFrame)
+		case len(sample.People) > maxInFrame || sightings > maxSightings:
+			return nil, reply, cannotOpen("samples[%d]: the limits are %d people in a sample and %d in all", i, maxInFrame, maxSightings)
+		default:
+			in.Samples = append(in.Samples, sample)
+		}
+	}
+	return session.Open(in.Evidence), reply, nil
+}
+
+func (in openInput) fromScan(ctx context.Context, v *visit) (_ *session.Session, reply opened, _ error) {
+	subject := in.Subject()
+	switch {
+	case in.Unchecked != nil || in.FPS != 0 || in.Ranges != nil:
+		return nil, reply, cannotOpen("samples, fps and ranges come from the scan when there is a job_id")
+	case in.Player != "" && subject.Looks != nil:
+		return nil, reply, cannotOpen("give player or enrolled_sig, not both")
+	}
+	match, err := v.match(ctx, in.JobID)
+	if err != nil {
+		return nil, reply, err
+	}
+	if subject.Looks == nil {
+		players := match.Players()
+		if in.Player == "" && len(players) > 0 {
+			return nil, reply, cannotOpen("player is missing. %s", analysis.Describe(players))
+		}
+		p, err := analysis.Choose(players, in.Player)
+		if err != nil {
+			return nil, reply, err
+		}
+		subject, reply.Player, reply.EnrolledSig = p.Subject, &p, &p.Subject.Looks[0]
+		subject.Rivals = slices.Concat(subject.Rivals, in.RivalSigs)
+	}
+	return session.New(match.Footage, subject, in.Goal), reply, nil
+}
+
+// aboutSession makes t a tool that takes session_id and the given fields.
+func aboutSession[In any](d desk, t *toolsets.Tool, fields []toolsets.Field, fn func(context.Context, *visit, *session.Session, In) (any, error)) *toolsets.Tool {
+	t.Input = toolsets.Object(slices.Concat([]toolsets.Field{required("session_id", of("string", ""))}, fields, []toolsets.Field{runIDField()})...)
+	return inline(d, t, func(ctx context.Context, v *visit, args toolsets.Args) (any, error) {
+		var in In
+		if err := args.Decode(&in); err != nil {
+			return nil, job.Errorf(job.CodeInvalid, "%s: %v", t.Name, err)
+		}
+		client, err := v.client(ctx)
+		if err != nil {
+			return nil, err
+		}
+		id := args.String("session_id")
+		s, err := sessions.load(ctx, client, id, v.Origin)
+		if errors.Is(err, errAbsent) {
+			err = unknown("session_id", id, "open_identity_session gives one. A session is kept for 7 days after its last plan.")
+		}
+		if err != nil {
+			return nil, err
+		}
+		return fn(ctx, v, s, in)
+	})
+}
+
+func (d desk) propose() *toolsets.Tool {
+	type input struct {
+		Avoid  [][3]float64        `json:"avoid_anchors"`
+		Prefer identity.Preference `json:"anchor_pref"`
+	}
+	return aboutSession(d, &toolsets.Tool{
+		Name:        session.ToolPropose,
+		Description: "Anchor on the tracklet most like the player and extend it both ways in time. Doubtful frames stay unclaimed. `next` says what to do.",
+	}, []toolsets.Field{
+		optional("avoid_anchors", listOf(tuple(between("number", 0, maxFrame, ""), 3), maxPlans, "The anchor_key of each plan that fell short.")),
+		optional("anchor_pref", of("string", "likest (the default), longest, earliest or latest.")),
+	}, func(ctx context.Context, v *visit, s *session.Session, in input) (any, error) {
+		var avoid []identity.Key
+		for _, key := range in.Avoid {
+			avoid = append(avoid, identity.Key{int(key[0]), int(key[1]), int(key[2])})
+		}
+		if len(s.Plans) >= maxPlans {
+			return nil, job.Errorf(job.CodeForbidden, "the session has reached its limit of %d plans", maxPlans).WithHint("Open a new one.")
+		}
+		p, err := s.Propose(&v.log, avoid, in.Prefer)
+		if err != nil {
+			return nil, refuse(err, map[string]any{"detail": "Without a signature only height is left to go by, which would give a confident guess."})
+		}
+		return p, sessions.change(ctx, v.held, s.ID, v.Origin, nil, func(doc *document[session.Session]) error {
+			doc.Value.Plans = append(doc.Value.Plans, p.Plan)
+			return nil
+		})
+	})
+}
+
+func (d desk) score() *toolsets.Tool {
+	return aboutSession(d, &toolsets.Tool{Name: session.ToolScore, Hints: readOnly, Description: "Say how many rallies a plan covers, and which it misses."},
+		[]toolsets.Field{required("plan_id", of("string", ""))},
+		func(_ context.Context, _ *visit, s *session.Session, args toolsets.Args) (any, error) {
+			score, err := s.Score(args.String("plan_id"))
+			if err != nil {
+				return nil, refuse(err, nil)
+			}
+			return score, nil
+		})
+}
+
+func (d desk) compare() *toolsets.Tool {
+	return aboutSession(d, &toolsets.Tool{Name: session.ToolCompare, Hints: readOnly, Description: "Rank a session's plans by rallies covered, then by frames claimed."},
+		nil, func(_ context.Context, _ *visit, s *session.Session, _ struct{}) (any, error) {
+			return s.Compare(), nil
+		})
+}
+
+func (d desk) explain() *toolsets.Tool {
+	type input struct {
+		Target scan.Signature   `json:"target_sig"`
+		Others []scan.Signature `json:"other_sigs"`
+		Keep   int              `json:"keep"`
+	}
+	return inline(d, &toolsets.Tool{
+		Name: session.ToolExplain, Hints: readOnly, Description: "Name the parts of a person's look that tell them from others, or say that none does.",
+		Input: toolsets.Object(
+			required("target_sig", of("object", "Cells r00c0 to r09c2, each [hue, saturation, value].")),
+			required("other_sigs", signatures("")),
+			optional("keep", orElse(fmt.Sprint(session.DefaultKeep), &jsonschema.Schema{Type: "integer", Minimum: new(1.0), Description: "How many cells to name."})),
+			runIDField(),
+		),
+	}, func(_ context.Context, v *visit, in input) (any, error) {
+		return session.Explain(&v.log, &in.Target, in.Others, in.Keep), nil
+	})
+}
