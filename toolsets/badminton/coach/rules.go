@@ -32,7 +32,7 @@ func answerByRules(question string, read func() (stats.Records, error)) (answer 
 		err = q.describeCases()
 	} else if len(topics) == 0 {
 		q.say("I can say how often analyses give a level, why levels are withheld, how many jobs stop at the question of who is playing, " +
-			"and what happens in the demo cases. I have not seen anybody play.")
+			"and what happens in the demo cases. I have not seen anybody play: for tips on a match, give its report to explain_report.")
 	} else {
 		err = q.describeRecords(topics, read)
 	}
@@ -57,28 +57,29 @@ func (q *inquiry) has(phrases ...string) bool {
 }
 
 // topics returns the statistics tools that bear on the question.
-func (q *inquiry) topics() (tools []string) {
+func (q *inquiry) topics() []string {
 	w := q.words
-	_, cause := findRemedy("", q.question)
-	dropoff := w.mention("abandon", "dropoff", "pick", "approv", "unanswered", "expire", "android", "ios", "iphone", "platform", "longer") ||
-		q.has("drop off", "drop-off", "drop out", "give up", "gave up", "long video", "long videos", "long upload", "long uploads", "five minutes", "which player")
+	_, oneReason := findRemedy("", q.question)
 	refusal := w.mention("declin", "withh", "refus", "reject") || q.has("no level", "without a level", "not get a level", "t get a level")
-	why := w.mention("why", "reason", "cause")
-	filming := w.mention("film", "record", "camera", "footage")
-	counting := w.mention("often", "percent", "share", "proportion", "%", "outcome", "statistic", "stats", "succe", "publish") || q.has("how many", "rate of")
-	general := w.mention("level", "job", "report", "analy", "fail", "video")
-
-	declines := cause || filming || !dropoff && why && (refusal || general) || refusal && !counting
-	if !dropoff && !cause && counting || !dropoff && !declines && general || refusal && counting && !cause {
-		tools = append(tools, stats.ToolOutcomes)
+	counting := w.mention("often", "percent", "share", "proportion", "%", "outcome", "statistic", "stats", "succe", "publish") || q.has("how many")
+	analyses := w.mention("level", "job", "report", "analy", "fail", "video")
+	switch {
+	case w.mention("abandon", "dropoff", "pick", "approv", "unanswered", "expire", "android", "ios", "iphone", "platform"),
+		q.has("drop off", "drop-off", "drop out", "give up", "gave up", "which player", "five minutes"),
+		w.mention("long") && w.mention("video", "upload"):
+		return []string{stats.ToolDropoff}
+	case oneReason:
+		return []string{stats.ToolDeclines}
+	case refusal && counting, w.mention("why") && counting:
+		return []string{stats.ToolOutcomes, stats.ToolDeclines}
+	case counting:
+		return []string{stats.ToolOutcomes}
+	case refusal, w.mention("film", "record", "camera", "footage", "reason"), w.mention("why", "cause") && analyses:
+		return []string{stats.ToolDeclines}
+	case analyses:
+		return []string{stats.ToolOutcomes}
 	}
-	if declines {
-		tools = append(tools, stats.ToolDeclines)
-	}
-	if dropoff {
-		tools = append(tools, stats.ToolDropoff)
-	}
-	return tools
+	return nil
 }
 
 func (q *inquiry) describeRecords(tools []string, read func() (stats.Records, error)) error {
