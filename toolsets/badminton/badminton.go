@@ -10,12 +10,15 @@ package badminton
 import (
 	"encoding/json"
 	"maps"
+	"slices"
 
 	"github.com/google/jsonschema-go/jsonschema"
 
 	"toolq/job"
 	"toolq/producers"
 	"toolq/toolsets"
+	"toolq/toolsets/badminton/coach"
+	"toolq/toolsets/badminton/stats"
 )
 
 // Name is the name of the toolset.
@@ -23,14 +26,16 @@ const Name = "badminton"
 
 // Toolset returns the badminton tools. They reach jobs and documents through queue.
 func Toolset(queue producers.Source) toolsets.Toolset {
-	d := desk{queue}
+	d, statistics := desk{queue}, stats.New(queue)
+	c := coach.New(queue, statistics)
 	return toolsets.Toolset{
 		Name: Name, Description: "Find the rallies and players in a badminton video, and report on one player.",
-		Tools: []*toolsets.Tool{
+		Tools: slices.Concat([]*toolsets.Tool{
 			analyzeMatch(), d.scanSubmit(), d.scanStatus(), d.scanResult(),
 			d.openSession(), d.propose(), d.score(), d.compare(), d.explain(),
 			d.startTrace(), d.readTrace(),
-		},
+		}, statistics.Tools(), c.Tools()),
+		Routes: c.Routes(), Secrets: coach.Secrets(),
 	}
 }
 

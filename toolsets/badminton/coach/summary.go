@@ -17,7 +17,7 @@ import (
 // The bounds of a summary's text.
 const (
 	maxWordBytes   = 40
-	maxReasonBytes = 400
+	maxReasonBytes = 800
 )
 
 // A summary is all of a report that may leave this machine. Whatever else the
