@@ -71,6 +71,14 @@ func (l *Link) Source(ctx context.Context) (*producers.Client, func(), error) {
 	return l.client, sync.OnceFunc(func() { l.users.Add(-1) }), nil
 }
 
+// Conn is [Link.Source] for a caller that needs the broker itself.
+func (l *Link) Conn(ctx context.Context) (*broker.Conn, func(), error) {
+	_, release, err := l.Source(ctx)
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.conn, release, err
+}
+
 // Close disconnects. The daemon and its jobs go on.
 func (l *Link) Close() {
 	l.mu.Lock()

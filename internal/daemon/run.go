@@ -66,11 +66,7 @@ func (s *Site) Run(ctx, hurry context.Context, parts Parts) error {
 	p := &process{Site: s, parts: parts}
 	ctx, p.stop = context.WithCancelCause(ctx)
 	defer p.stop(nil)
-	defer func() {
-		for _, undo := range slices.Backward(p.undo) {
-			undo()
-		}
-	}()
+	defer p.unwind()
 
 	err := p.start(ctx, hurry)
 	if err == nil {
@@ -86,6 +82,12 @@ func (s *Site) Run(ctx, hurry context.Context, parts Parts) error {
 		return job.Errorf(job.CodeConflict, "%v", err).WithHint("`toolq stop` stops it.")
 	}
 	return err
+}
+
+func (p *process) unwind() {
+	for _, undo := range slices.Backward(p.undo) {
+		undo()
+	}
 }
 
 type partFailure struct{ error }

@@ -101,6 +101,12 @@ func (h Home) Private() []string {
 	}
 }
 
+// Kept lists what the user has put or installed here, which a backup holds.
+// Profiles are not among it, since they hold the tools' secrets.
+func (h Home) Kept() []string {
+	return []string{h.Config(), h.path("rubric.yaml"), h.Toolsets(), h.path("models"), h.OwnerToken(), h.Tokens()}
+}
+
 // Hostname returns this machine's name, fit to be a file's.
 func Hostname() string {
 	name, _ := os.Hostname()
