@@ -1,6 +1,8 @@
 # `make demo` and `make test` set up all that they need. They take Go, make and a
 # C++ compiler; the tests also use Node.js and Chromium if they are there.
 
+PREFIX ?= $(HOME)/.local
+
 TOOLS := $(CURDIR)/.tools
 GOLANGCI := $(TOOLS)/golangci-lint-v2.15.0
 GOREMAN := $(TOOLS)/goreman-v0.3.12
@@ -11,7 +13,7 @@ NATIVE := '$(CURDIR)/scripts/native'
 
 STAMP := $(shell git log -1 --format='-X toolq/internal/version.commit=%h -X toolq/internal/version.committed=%ct' 2>/dev/null)
 
-.PHONY: build demo dev test lint bench conformance nats clean
+.PHONY: build demo install dist check-dist dev test lint bench conformance nats clean
 
 build: ## fill bin/
 	CGO_ENABLED=0 go build -ldflags '$(STAMP)' -o bin/ ./cmd/toolq
@@ -19,6 +21,16 @@ build: ## fill bin/
 
 demo: build ## run jobs as an MCP client, and kill the daemon under one
 	go run ./scripts/demo bin/toolq
+
+install: build ## put the programs in PREFIX/bin, and the workers' libraries in PREFIX/lib/toolq
+	if [ -e bin/toolq-gpu ] && [ -d .native ]; then scripts/get-libraries '$(PREFIX)/lib/toolq'; fi
+	mkdir -p '$(PREFIX)/bin' && install bin/toolq* '$(PREFIX)/bin'
+
+dist: ## build the release archives in dist/
+	$(NATIVE) scripts/dist '$(STAMP)'
+
+check-dist: dist ## install from the archives and from a clone, and run the demo on each
+	scripts/check-dist
 
 dev: build $(GOREMAN) ## run the Procfile: each part as a process of its own
 	$(GOREMAN) -rpc-server=false -set-ports=false start

@@ -220,6 +220,14 @@ func (j Job) Asking() *Question {
 	return j.Question
 }
 
+// Illustrations returns the picture of the job's open question, or those of its result.
+func (j Job) Illustrations() []Blob {
+	if q := j.Asking(); q != nil && q.Picture != nil {
+		return []Blob{*q.Picture}
+	}
+	return j.Pictures
+}
+
 // QuestionKey names a question among those of the job and of its steps, which
 // may ask the same thing side by side.
 func (j Job) QuestionKey(q Question) string {

@@ -77,11 +77,7 @@ func (d *desk) jobReply(ctx context.Context, client *producers.Client, r toolset
 // picturesOf fetches the pictures of a job's result or open question. A reply
 // stands without one that cannot be read.
 func picturesOf(ctx context.Context, client *producers.Client, j job.Job) (pictures []toolsets.Picture) {
-	blobs := j.Pictures
-	if q := j.Asking(); q != nil && q.Picture != nil {
-		blobs = []job.Blob{*q.Picture}
-	}
-	for _, blob := range blobs {
+	for _, blob := range j.Illustrations() {
 		if data, err := client.Blob(ctx, blob); err == nil {
 			pictures = append(pictures, toolsets.Picture{MediaType: blob.MediaType, Data: data})
 		}

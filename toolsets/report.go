@@ -2,6 +2,7 @@ package toolsets
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"maps"
@@ -74,8 +75,7 @@ type Report struct {
 	// where that is left out.
 	Extra map[string]any `json:"-"`
 
-	// native says that the tool's worker is a program of its own.
-	native bool
+	workerCommand string
 }
 
 // MarshalJSON writes the extra fields beside the others.
@@ -152,7 +152,10 @@ func (c *Catalog) Report(j job.Job) Report {
 		r.Pictures = append(r.Pictures, fmt.Sprintf("toolq://jobs/%s/pictures/%d", j.ID, i+1))
 	}
 	if t := c.current().tools[j.Tool]; t != nil {
-		if r.native = t.Native(); t.Extend != nil {
+		if j.Status == job.Pending && t.Native() {
+			r.workerCommand = t.WorkerCommand()
+		}
+		if t.Extend != nil {
 			t.Extend(j, &r)
 		}
 	}
@@ -207,10 +210,7 @@ func progressFields(p *job.Progress) map[string]any {
 // WithoutWorker marks the report of a pending job that no worker can take.
 func (r Report) WithoutWorker() Report {
 	r.NoWorker = true
-	command := "toolq worker --pool " + r.Pool
-	if r.native {
-		command = NativeProgram(r.Pool)
-	}
+	command := cmp.Or(r.workerCommand, "toolq worker --pool "+r.Pool)
 	r.Hint = fmt.Sprintf("No running worker serves the pool %q and knows the tool %s. Start one with: %s", r.Pool, r.Tool, command)
 	return r
 }

@@ -49,7 +49,8 @@ func (a *app) doctor() *cobra.Command {
 				findings = []finding{failure("settings", err)}
 			} else {
 				queue, pools := a.examineQueue(cmd.Context())
-				findings = slices.Concat(a.examineHome(), queue, a.examineTools(pools))
+				native, pools := a.examineNative(pools)
+				findings = slices.Concat(a.examineHome(), queue, native, a.examineTools(pools))
 			}
 			healthy := !slices.ContainsFunc(findings, func(f finding) bool { return f.Verdict == verdictFail })
 			if a.json {
@@ -118,6 +119,23 @@ func (a *app) examineQueue(ctx context.Context) (findings []finding, served []st
 	return findings, served
 }
 
+// examineNative looks for the native workers that a daemon would start. It adds
+// their pools to those that are served, having said all there is to say of them.
+func (a *app) examineNative(served []string) (findings []finding, _ []string) {
+	for _, pool := range []string{toolsets.PoolGPU, toolsets.PoolVision} {
+		if slices.Contains(served, pool) || !a.site.Embedded() || !a.site.Config.Native.Start {
+			continue
+		}
+		name := toolsets.NativeProgram(pool)
+		f := finding{verdictOK, name, "installed; it starts when its pool has work", ""}
+		if err := daemon.CheckNative(pool); err != nil {
+			f = finding{verdictWarn, name, err.Error(), job.AsError(err).Hint}
+		}
+		findings, served = append(findings, f), append(served, pool)
+	}
+	return findings, served
+}
+
 func (a *app) examineTools(served []string) (findings []finding) {
 	view := a.getCatalog().View()
 	for _, problem := range view.Problems {
@@ -159,7 +177,7 @@ func (a *app) examineTools(served []string) (findings []finding) {
 // are checked for users' own tools; a built-in toolset examines itself.
 func examineTool(t *toolsets.Tool, served []string, own bool) (findings []finding) {
 	if t.Queued() && !slices.Contains(served, t.Pool) {
-		findings = append(findings, finding{verdictWarn, t.Toolset, "no worker serves the pool " + t.Pool, "Run: toolq worker --pool " + t.Pool})
+		findings = append(findings, finding{verdictWarn, t.Toolset, "no worker serves the pool " + t.Pool, "Run: " + t.WorkerCommand()})
 	}
 	if t.Command == nil || !own {
 		return findings

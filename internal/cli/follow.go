@@ -114,6 +114,9 @@ func (a *app) explain(r toolsets.Report) error {
 	case !r.Status.Final():
 		say("Job %s is still %s.\n  %s", r.JobID, r.Status, forTerminal(r.Hint, r.JobID))
 	}
+	if len(r.Pictures) > 0 || r.Question != nil && r.Question.HasPicture {
+		defer say("`toolq pictures %s` saves what there is to see.", r.JobID)
+	}
 	if r.Result == nil {
 		return nil
 	}

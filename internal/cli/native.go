@@ -33,6 +33,7 @@ func NativeMain(n Native, args []string) int {
 			"start it yourself on a machine that only works.", n.Name, n.Pool),
 	}
 	slots := cmd.Flags().Uint16("slots", 1, "how many jobs to run at once")
+	check := cmd.Flags().Bool(daemon.CheckFlag, false, "load the libraries, print their versions and exit")
 	supervised := cmd.Flags().Bool(daemon.SupervisedFlag, false, "run as the worker that a daemon starts")
 	cmd.Flags().Lookup(daemon.SupervisedFlag).Hidden = true
 	if n.Flags != nil {
@@ -40,6 +41,9 @@ func NativeMain(n Native, args []string) int {
 	}
 	cmd.RunE = a.runs(func(ctx context.Context, _ []string) error {
 		parts := daemon.Parts{Pools: map[string]int{n.Pool: max(1, int(*slots))}, Engine: n.Open}
+		if *check {
+			return a.checkEngine(n.Open)
+		}
 		if *supervised {
 			parts.Ready = func() { fmt.Fprintln(a.stdout, "ready") }
 			go a.followDaemon()
@@ -49,6 +53,17 @@ func NativeMain(n Native, args []string) int {
 	markRun(cmd)
 	cmd.SetArgs(args)
 	return int(a.exit(cmd, cmd.ExecuteContext(context.Background())))
+}
+
+func (a *app) checkEngine(open daemon.OpenEngine) error {
+	engine, err := open(a.site, a.link.Source)
+	if err != nil {
+		return err
+	}
+	if engine.Close != nil {
+		defer engine.Close()
+	}
+	return a.printJSON(engine.Libraries)
 }
 
 // followDaemon stops this process when the daemon that started it has died.

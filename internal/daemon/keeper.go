@@ -5,11 +5,9 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -36,12 +34,12 @@ const (
 // A keeper runs the native worker of one pool, from when the pool first has work.
 type keeper struct {
 	*process
-	conn        *broker.Conn
-	pool        string
-	flags       []string
-	hurry       context.Context
-	wake        chan struct{}
-	cannotStart atomic.Bool
+	conn   *broker.Conn
+	pool   string
+	flags  []string
+	hurry  context.Context
+	wake   chan struct{}
+	broken atomic.Bool
 }
 
 func (p *process) startKeepers(ctx, hurry context.Context, conn *broker.Conn) error {
@@ -69,7 +67,7 @@ func (p *process) startKeepers(ctx, hurry context.Context, conn *broker.Conn) er
 // takes answers for the worker, so that nobody is told to start it by hand.
 func (k *keeper) takes(name string) bool {
 	tool, err := k.catalog.Lookup(name)
-	return err == nil && tool.Native() && !k.cannotStart.Load()
+	return err == nil && tool.Native() && !k.broken.Load()
 }
 
 func (k *keeper) run(ctx context.Context) error {
@@ -117,8 +115,7 @@ func (k *keeper) jobs(ctx context.Context, filters ...job.Filter) (found []job.J
 // supervise runs the worker until it exits or ctx ends. It returns an error
 // only if the worker never got as far as taking jobs.
 func (k *keeper) supervise(ctx context.Context) *job.Error {
-	name := toolsets.NativeProgram(k.pool)
-	path, err := NativePath(k.pool)
+	path, err := nativePath(k.pool)
 	if err != nil {
 		return job.AsError(err)
 	}
@@ -138,12 +135,12 @@ func (k *keeper) supervise(ctx context.Context) *job.Error {
 		err = cmd.Start()
 	}
 	if err != nil {
-		return job.Errorf(job.CodeCannotStart, "%s cannot start: %v", name, err).WithHint(installHint)
+		return cannotStart(k.pool, err.Error())
 	}
 
 	_, notReady := bufio.NewReader(stdout).ReadString('\n')
 	if notReady == nil {
-		k.cannotStart.Store(false)
+		k.broken.Store(false)
 		k.guests.Add(workerConns)
 		defer k.guests.Add(-workerConns)
 		_, _ = io.Copy(os.Stderr, stdout) // whatever a library prints
@@ -153,17 +150,16 @@ func (k *keeper) supervise(ctx context.Context) *job.Error {
 		return nil
 	}
 	if status, _ := cmd.ProcessState.Sys().(syscall.WaitStatus); notReady != nil && status.Signal() != syscall.SIGKILL {
-		words := cmp.Or(strings.TrimSpace(string(said)), cmd.ProcessState.String())
-		return job.Errorf(job.CodeCannotStart, "%s cannot start: %s", name, words).WithHint(installHint)
+		return cannotStart(k.pool, cmp.Or(strings.TrimSpace(string(said)), cmd.ProcessState.String()))
 	}
-	k.Log.Warn("a native worker has exited; it starts again when there is work", "program", name, "reason", err)
+	k.Log.Warn("a native worker has exited; it starts again when there is work", "program", path, "reason", err)
 	return nil
 }
 
 // giveUp fails the jobs that nothing else would run. With an existing NATS they
 // wait instead, since workers come and go on other machines.
 func (k *keeper) giveUp(ctx context.Context, cause *job.Error) {
-	if !k.cannotStart.Swap(true) {
+	if !k.broken.Swap(true) {
 		k.Log.Warn(cause.Message)
 	}
 	if k.server == nil {
@@ -180,25 +176,6 @@ func (k *keeper) giveUp(ctx context.Context, cause *job.Error) {
 			}
 		}
 	}
-}
-
-const installHint = "toolq-gpu needs ONNX Runtime, and toolq-vision OpenCV. In a checkout, `make build` installs both, given a C++ compiler; " +
-	"in an unpacked archive of the workers, `./get-libraries` does. Then retry_job runs the job again."
-
-// NativePath finds the program of a native pool, which lies beside this one.
-func NativePath(pool string) (string, error) {
-	self, err := os.Executable()
-	if err == nil {
-		self, err = filepath.EvalSymlinks(self)
-	}
-	if err != nil {
-		return "", fmt.Errorf("finding this program: %w", err)
-	}
-	path := filepath.Join(filepath.Dir(self), toolsets.NativeProgram(pool))
-	if _, err := os.Stat(path); err != nil {
-		return "", job.Errorf(job.CodeCannotStart, "%s is not installed in %s", filepath.Base(path), filepath.Dir(path)).WithHint(installHint)
-	}
-	return path, nil
 }
 
 // tail keeps the end of what is written to it.
