@@ -108,10 +108,19 @@ type calibration struct {
 
 func (l Library) calibrationFile() string { return l.Dir(ShippedTask) + ".reliability.json" }
 
-func (l Library) shipped() (*Bundle, error) {
+// Builtin returns the shipped bundle, whatever is installed.
+func Builtin() (*Bundle, error) {
 	var b Bundle
 	if err := decode(shippedManifest, &b.Manifest); err != nil {
 		return nil, fmt.Errorf("the shipped manifest: %w", err)
+	}
+	return &b, nil
+}
+
+func (l Library) shipped() (*Bundle, error) {
+	b, err := Builtin()
+	if err != nil {
+		return nil, err
 	}
 	var c calibration
 	if err := readJSON(l.calibrationFile(), &c); err != nil && !errors.Is(err, fs.ErrNotExist) {
@@ -120,7 +129,7 @@ func (l Library) shipped() (*Bundle, error) {
 	if c.Fingerprint == b.Fingerprint() {
 		b.Reliability = &c.Reliability
 	}
-	return &b, nil
+	return b, nil
 }
 
 // SaveReliability records a measurement of b, and returns the file that it wrote:
