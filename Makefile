@@ -7,13 +7,15 @@ TOOLS := $(CURDIR)/.tools
 GOLANGCI := $(TOOLS)/golangci-lint-v2.15.0
 GOREMAN := $(TOOLS)/goreman-v0.3.12
 NATS := $(TOOLS)/nats-v0.5.0
+PYLINT := $(TOOLS)/python-lint
+TORCH := $(TOOLS)/torch
 
 # Runs a command with OpenCV and ONNX Runtime, which it installs on first use.
 NATIVE := '$(CURDIR)/scripts/native'
 
 STAMP := $(shell git log -1 --format='-X toolq/internal/version.commit=%h -X toolq/internal/version.committed=%ct' 2>/dev/null)
 
-.PHONY: build demo install dist check-dist dev test lint bench conformance nats clean
+.PHONY: build demo install dist check-dist dev test lint bench conformance nats torch parity clean
 
 build: ## fill bin/
 	CGO_ENABLED=0 go build -ldflags '$(STAMP)' -o bin/ ./cmd/toolq
@@ -39,12 +41,21 @@ test: build e2e/ts/node_modules ## run every test, with the race detector
 	go build -race -o $(TOOLS)/toolq-race ./cmd/toolq
 	TOOLQ_TEST_BIN=$(TOOLS)/toolq-race TOOLQ_TEST_PLAIN_BIN=$(CURDIR)/bin/toolq $(NATIVE) go test -race -count=1 -timeout 12m -parallel 4 ./...
 
-lint: $(GOLANGCI) ## lint all Go code, tests too
+lint: $(GOLANGCI) ## lint all Go and Python code, tests too
 	$(NATIVE) $(GOLANGCI) run
 	cd bench && $(NATIVE) $(GOLANGCI) run
+	scripts/get-libraries '$(PYLINT)' ruff mypy
+	'$(PYLINT)/bin/ruff' check --no-cache models && '$(PYLINT)/bin/ruff' format --no-cache --check models
+	'$(PYLINT)/bin/python' -m mypy --config-file models/pyproject.toml --cache-dir '$(TOOLS)/mypy-cache' models
 
-bench: build ## measure toolq beside its baselines
+bench: build $(if $(filter maskqc,$(BENCH)),torch) ## measure toolq beside its baselines
 	cd bench && $(NATIVE) go run . -toolq ../bin/toolq $(BENCH)
+
+torch: ## install PyTorch and MONAI as .tools/torch/bin/python, for training and comparisons
+	scripts/get-libraries '$(TORCH)' $$(cat models/export/conda.txt)
+
+parity: torch ## compare the mask engine with PyTorch, on models of nnQC's layout
+	TOOLQ_PYTHON='$(TORCH)/bin/python' TOOLQ_NATIVE=required $(NATIVE) go test -count=1 -timeout 1h -v -run Parity ./consumers/gpu -parity
 
 conformance: ## run the official MCP conformance suite, on Node.js 22
 	bin=$$(e2e/conformance/find-node $(TOOLS)/node-22) && export PATH="$$bin:$$PATH" && cd e2e/conformance && \
