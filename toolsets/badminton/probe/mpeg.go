@@ -9,6 +9,7 @@ import (
 
 const (
 	startCode     = "\x00\x00\x01"
+	pictureStart  = startCode + "\x00"
 	packStart     = startCode + "\xba"
 	sequenceStart = startCode + "\xb3"
 
@@ -26,13 +27,13 @@ func readProgramStream(f *file) (scan.Video, error) {
 	const window = 2 << 20
 
 	head := f.at(0, window)
-	first, last := videoTimes(head), videoTimes(f.at(max(0, f.size-window), window))
+	first, _ := videoTimes(head)
 	if len(first) == 0 {
 		return scan.Video{}, errNoVideo
 	}
 	v := sequenceHeader(head)
-	if len(last) > 0 && v.FPS > 0 {
-		v.DurationSec = slices.Max(last) - slices.Min(first) + 1/v.FPS
+	if last, after := videoTimes(f.at(max(0, f.size-window), window)); len(last) > 0 && v.FPS > 0 {
+		v.DurationSec = last[len(last)-1] - slices.Min(first) + float64(after)/v.FPS
 	}
 	return v, nil
 }
@@ -46,8 +47,9 @@ func sequenceHeader(d data) scan.Video {
 	return scan.Video{Width: int(word >> 20), Height: int(word >> 8 & 0xfff), FPS: rates[word&0xf]}
 }
 
-// videoTimes returns the presentation times, in seconds, of the video packets in d.
-func videoTimes(d data) (times []float64) {
+// videoTimes returns the presentation times, in seconds, of the video packets in d,
+// and how many pictures there are from the last of those times on.
+func videoTimes(d data) (times []float64, pictures int) {
 	const firstPacket, firstVideo, lastVideo = 0xbb, 0xe0, 0xef
 
 	// Start at a pack: in the middle of a packet, sound can look like a start code.
@@ -55,16 +57,20 @@ func videoTimes(d data) (times []float64) {
 	for {
 		var found bool
 		if _, d, found = bytes.Cut(d, []byte(startCode)); !found {
-			return times
+			return times, pictures
 		}
 		stream := d.big(0, 1)
 		if stream < firstPacket {
 			continue
 		}
-		if seconds, ok := presentationTime(d.from(3)); ok && stream >= firstVideo && stream <= lastVideo {
-			times = append(times, seconds)
+		rest := d.from(3 + int(d.big(1, 2)))
+		if packet := d[:len(d)-len(rest)].from(3); stream >= firstVideo && stream <= lastVideo {
+			if seconds, ok := presentationTime(packet); ok {
+				times, pictures = append(times, seconds), 0
+			}
+			pictures += bytes.Count(packet, []byte(pictureStart))
 		}
-		d = d.from(3 + int(d.big(1, 2)))
+		d = rest
 	}
 }
 

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"toolq/job"
 	"toolq/toolsets"
 )
 
@@ -101,7 +102,7 @@ type shortened struct {
 }
 
 func (s shortened) MarshalJSON() ([]byte, error) {
-	return json.Marshal(append(s.items, fmt.Sprintf("<truncated:%d more>", s.length-len(s.items))))
+	return job.Marshal(append(s.items, fmt.Sprintf("<truncated:%d more>", s.length-len(s.items))))
 }
 
 func (r Redactor) walk(value any, depth int) any {
