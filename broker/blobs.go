@@ -1,11 +1,11 @@
 package broker
 
 import (
+	"bytes"
 	"context"
-	"encoding/base64"
+	"crypto/rand"
 	"errors"
 	"fmt"
-	"time"
 
 	"github.com/nats-io/nats.go/jetstream"
 
@@ -18,30 +18,45 @@ func PictureBlob(id string) string { return id + "/picture" }
 // ResultPictureBlob names one of the pictures that go with a job's result.
 func ResultPictureBlob(id string, n int) string { return fmt.Sprintf("%s/picture-%d", id, n) }
 
-// PutBlob stores bytes that are too big for a record.
+// PutBlob stores bytes that are too big for a record, in place of any of that name.
 func (c *Conn) PutBlob(ctx context.Context, name, mediaType string, data []byte) (*job.Blob, error) {
-	err := c.persistFor(ctx, blobTimeout, func(ctx context.Context) error {
-		_, err := c.streams.blobs.PutBytes(ctx, name, data)
-		return err
-	})
+	blobs := &c.streams.blobs
+	earlier, err := blobs.info(ctx, name)
+	if err == nil {
+		_, err = blobs.put(ctx, name, rand.Text(), bytes.NewReader(data), int64(len(data)), 0)
+	}
+	if err == nil && earlier.NUID != "" {
+		err = blobs.purge(ctx, blobs.chunks(earlier.NUID))
+	}
 	if err != nil {
 		return nil, fmt.Errorf("storing %s: %w", name, err)
 	}
 	return &job.Blob{Name: name, Size: int64(len(data)), MediaType: mediaType}, nil
 }
 
-const blobTimeout = time.Minute
-
 // Blob returns the bytes of a blob.
-func (c *Conn) Blob(ctx context.Context, blob job.Blob) (data []byte, err error) {
-	err = c.persistFor(ctx, blobTimeout, func(ctx context.Context) (err error) {
-		data, err = c.streams.blobs.GetBytes(ctx, blob.Name)
-		return err
-	})
-	if err != nil {
-		return nil, fmt.Errorf("reading %s: %w", blob.Name, err)
+func (c *Conn) Blob(ctx context.Context, blob job.Blob) ([]byte, error) {
+	var tried string
+	for {
+		info, err := c.streams.blobs.info(ctx, blob.Name)
+		if err == nil && (info.NUID == "" || info.NUID == tried) {
+			err = jetstream.ErrObjectNotFound
+		}
+		if err != nil {
+			return nil, fmt.Errorf("reading %s: %w", blob.Name, err)
+		}
+		var data bytes.Buffer
+		switch digest, err := c.streams.blobs.get(ctx, info.NUID, &data, int64(info.Size), 0); {
+		case errors.Is(err, errObjectGone): // it may just have been replaced
+			tried = info.NUID
+		case err != nil:
+			return nil, fmt.Errorf("reading %s: %w", blob.Name, err)
+		case jetstream.GetObjectDigestValue(digest) != info.Digest:
+			return nil, fmt.Errorf("reading %s: %w", blob.Name, jetstream.ErrDigestMismatch)
+		default:
+			return data.Bytes(), nil
+		}
 	}
-	return data, nil
 }
 
 // Inline returns inline, or the bytes of the blob that stands in for it.
@@ -54,18 +69,13 @@ func (c *Conn) Inline(ctx context.Context, inline []byte, blob *job.Blob) ([]byt
 
 // DeleteBlob deletes a blob, if it exists.
 func (c *Conn) DeleteBlob(ctx context.Context, name string) error {
-	return c.persist(ctx, func(ctx context.Context) error {
-		if err := c.streams.blobs.Delete(ctx, name); errors.Is(err, jetstream.ErrObjectNotFound) {
-			return nil
-		} else if err != nil {
-			return err
-		}
-		// The Object Store would keep a marker of the deletion for good.
-		stream, err := c.js.Stream(ctx, "OBJ_"+blobBucket)
-		if err != nil {
-			return err
-		}
-		marker := "$O." + blobBucket + ".M." + base64.URLEncoding.EncodeToString([]byte(name))
-		return stream.Purge(ctx, jetstream.WithPurgeSubject(marker))
-	})
+	blobs := &c.streams.blobs
+	info, err := blobs.info(ctx, name)
+	if err != nil || info.NUID == "" {
+		return err
+	}
+	if err := blobs.purge(ctx, blobs.chunks(info.NUID)); err != nil {
+		return err
+	}
+	return blobs.purge(ctx, blobs.meta(name))
 }

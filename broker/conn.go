@@ -31,6 +31,11 @@ const (
 	tryTimeout    = 5 * time.Second
 	retryPause    = 50 * time.Millisecond
 	reconnectWait = 200 * time.Millisecond
+	// A server that misses maxPingsOut pings in a row counts as gone.
+	pingInterval = 5 * time.Second
+	maxPingsOut  = 3
+	// openTime bounds the wait for a cluster that has no leader yet.
+	openTime = 30 * time.Second
 )
 
 // Config says how to reach NATS.
@@ -43,7 +48,10 @@ type Config struct {
 	Options []nats.Option
 	// Replicas applies to streams that do not exist yet; unset means one.
 	Replicas int
-	Logger   *slog.Logger
+	// MaxFileBytes bounds the bucket of travelling files, if that does not
+	// exist yet; unset means no limit.
+	MaxFileBytes int64
+	Logger       *slog.Logger
 }
 
 // Conn is a connection to the broker. It is safe for concurrent use.
@@ -61,11 +69,15 @@ type Conn struct {
 		sync.Mutex
 		batch string
 	}
+	standing standing
 
 	mu sync.Mutex
 	// link ends when the current network connection does.
 	link    context.Context
 	endLink context.CancelFunc
+	// permission ends when the server has refused something; see [Conn.permitted].
+	permission context.Context
+	refuse     context.CancelCauseFunc
 }
 
 // Connect connects to NATS and creates the streams that are missing.
@@ -77,12 +89,17 @@ func Connect(ctx context.Context, cfg Config) (*Conn, error) {
 		nats.MaxReconnects(-1),
 		nats.ReconnectWait(reconnectWait),
 		nats.ReconnectJitter(reconnectWait/2, reconnectWait),
+		nats.PingInterval(pingInterval),
+		nats.MaxPingsOutstanding(maxPingsOut),
 		nats.IgnoreAuthErrorAbort(),
 		// Nothing is queued for later: a write goes out now or fails now.
 		nats.ReconnectBufSize(-1),
 		nats.SyncQueueLen(1024), // the default would cost each roll call half a megabyte
 		nats.DisconnectErrHandler(func(*nats.Conn, error) { c.renewLink() }),
 		nats.ErrorHandler(func(_ *nats.Conn, _ *nats.Subscription, err error) {
+			if errors.Is(err, nats.ErrPermissionViolation) {
+				c.noteRefusal(err)
+			}
 			if !errors.Is(err, nats.ErrSlowConsumer) { // every subscriber copes with missed news
 				c.log.Warn("NATS reported an error", "error", err)
 			}
@@ -94,7 +111,7 @@ func Connect(ctx context.Context, cfg Config) (*Conn, error) {
 		return nil, job.Errorf(job.CodeUnavailable, "cannot reach the broker: %v", err).WithHint(doctorHint)
 	}
 	if c.js, err = jetstream.New(c.nc); err == nil {
-		err = c.openStreams(ctx, max(1, cfg.Replicas))
+		err = c.openStreams(ctx, max(1, cfg.Replicas), cfg.MaxFileBytes)
 	}
 	if err != nil {
 		c.nc.Close()
@@ -135,13 +152,10 @@ func (c *Conn) renewLink() {
 
 // persist calls op until it gets an answer from the broker or ctx ends.
 func (c *Conn) persist(ctx context.Context, op func(context.Context) error) error {
-	return c.persistFor(ctx, tryTimeout, op)
-}
-
-func (c *Conn) persistFor(ctx context.Context, eachTry time.Duration, op func(context.Context) error) error {
 	for {
-		err := c.try(ctx, eachTry, op)
-		if !unanswered(err) {
+		began := time.Now()
+		err := c.try(ctx, tryTimeout, op)
+		if c.weigh(began, err); !unanswered(err) {
 			return err
 		}
 		select {
@@ -160,10 +174,16 @@ func (c *Conn) try(ctx context.Context, timeout time.Duration, op func(context.C
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	defer context.AfterFunc(c.Link(), cancel)()
+	permitted := c.permitted()
+	defer context.AfterFunc(permitted, cancel)()
 	if c.nc.IsReconnecting() {
 		return nats.ErrConnectionReconnecting
 	}
-	return op(ctx)
+	err := op(ctx)
+	if errors.Is(err, context.Canceled) && permitted.Err() != nil {
+		return context.Cause(permitted)
+	}
+	return err
 }
 
 // unanswered reports whether err leaves open what the broker would have said.
@@ -171,13 +191,12 @@ func unanswered(err error) bool {
 	if err == nil {
 		return false
 	}
-	if api, ok := errors.AsType[*jetstream.APIError](err); ok {
-		const clusterNotAvailable, streamOffline = 10008, 10118
-		return api.ErrorCode == clusterNotAvailable || api.ErrorCode == streamOffline
+	if hasCode(err, notNow...) {
+		return true
 	}
 	for _, transient := range []error{
 		context.DeadlineExceeded, context.Canceled, nats.ErrTimeout, nats.ErrNoResponders, nats.ErrDisconnected,
-		nats.ErrConnectionReconnecting, nats.ErrReconnectBufExceeded, jetstream.ErrNoStreamResponse,
+		nats.ErrConnectionReconnecting, nats.ErrReconnectBufExceeded, jetstream.ErrNoStreamResponse, errNoMajority,
 	} {
 		if errors.Is(err, transient) {
 			return true

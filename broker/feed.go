@@ -86,7 +86,7 @@ func (c *Conn) Logs() Feed { return Feed{c, c.streams.logs} }
 // End returns the sequence of the last entry that was ever added.
 func (f Feed) End(ctx context.Context) (seq uint64, err error) {
 	err = f.conn.persist(ctx, func(ctx context.Context) error {
-		info, err := f.stream.Info(ctx)
+		info, err := f.conn.leaderInfo(ctx, f.stream)
 		if err == nil {
 			seq = info.State.LastSeq
 		}

@@ -10,6 +10,12 @@ import (
 // joinWindow is how long an id that was chosen for a call waits for its job.
 const joinWindow = time.Minute
 
+// uploading reports whether files for a job that is yet to be made are still arriving.
+func (c *Conn) uploading(ctx context.Context, id string) bool {
+	last, err := c.lastUpload(ctx, id)
+	return err == nil && time.Since(last) < joinWindow
+}
+
 // KeyedID returns the id of the job that an idempotency key stands for.
 func (c *Conn) KeyedID(caller, tool, key string) string {
 	return job.DeriveID("key", c.salt, caller, tool, key)
@@ -20,6 +26,13 @@ func (c *Conn) KeyedID(caller, tool, key string) string {
 // fence on the job's first record settles which call creates it.
 func (c *Conn) SharedID(ctx context.Context, spec job.Spec) (string, error) {
 	parts := append([]string{c.salt, spec.Caller, spec.Tool, spec.Profile, spec.RetryOf, string(spec.Args)}, spec.Roots...)
+	if spec.Files != nil { // the same paths may be other files by now, or on another machine
+		files, err := job.Marshal(spec.Files)
+		if err != nil {
+			return "", err
+		}
+		parts = append(parts, string(files))
+	}
 	subject := joinSubject(job.DeriveID(parts...))
 	fresh := job.NewID()
 	var seq uint64 // most calls are the first of their kind
@@ -38,7 +51,7 @@ func (c *Conn) SharedID(ctx context.Context, spec job.Spec) (string, error) {
 		switch j, err := c.Get(ctx, id); {
 		case err == nil && !j.Status.Final() && !j.CancelRequested:
 			return id, nil
-		case job.HasCode(err, job.CodeNotFound) && time.Since(claim.Time) < joinWindow:
+		case job.HasCode(err, job.CodeNotFound) && (time.Since(claim.Time) < joinWindow || spec.Files != nil && c.uploading(ctx, id)):
 			return id, nil
 		case err != nil && !job.HasCode(err, job.CodeNotFound):
 			return "", err

@@ -20,6 +20,7 @@ const (
 )
 
 func ownerSubject(worker string) string { return "toolq.owner." + worker }
+func drainSubject(worker string) string { return "toolq.drain." + worker }
 func takersSubject(pool string) string  { return "toolq.takers." + pool }
 
 // Presence is what a worker tells other processes about itself.
@@ -70,6 +71,30 @@ func (c *Conn) answer(subject string, handler func(question string) any) (stop f
 			_ = msg.Respond(data) // silence is an answer too
 		}
 	})
+}
+
+// AnswerDrain calls drain, which returns the worker as it then stands, whenever
+// somebody asks that worker to drain, until stop is called.
+func (c *Conn) AnswerDrain(worker string, drain func() job.Worker) (stop func(), err error) {
+	return c.answer(drainSubject(worker), func(string) any { return drain() })
+}
+
+// Drain asks a worker to take no more jobs, finish those that it has, and exit.
+func (c *Conn) Drain(ctx context.Context, worker string) (w job.Worker, err error) {
+	gone := job.Errorf(job.CodeNotFound, "no running worker has the id %q", job.Clip(worker, 80))
+	if !job.ValidName(worker) {
+		return w, gone
+	}
+	err = c.persist(ctx, func(ctx context.Context) error {
+		msg, err := c.nc.RequestWithContext(ctx, drainSubject(worker), nil)
+		if errors.Is(err, nats.ErrNoResponders) {
+			return gone
+		} else if err != nil {
+			return err
+		}
+		return json.Unmarshal(msg.Data, &w)
+	})
+	return w, err
 }
 
 // Workers returns the workers that answer a roll call, ordered by id.

@@ -66,6 +66,8 @@ func (q *Queue) Take(ctx context.Context, n int) ([]*Delivery, error) {
 		// If somebody deleted the consumer, a new one delivers every job
 		// again, and their records tell which are done.
 		err = q.open(ctx)
+	} else if errors.Is(err, jetstream.ErrConsumerLeadershipChanged) {
+		err = nil // the next look goes to the new leader
 	}
 	return deliveries, err
 }

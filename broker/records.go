@@ -125,6 +125,11 @@ func (c *Conn) Purge(ctx context.Context, j job.Job) error {
 			return err
 		}
 	}
+	if j.Files != nil {
+		if err := c.DeleteFiles(ctx, j.ID, BothWays); err != nil {
+			return err
+		}
+	}
 	return c.persist(ctx, func(ctx context.Context) error {
 		if err := c.streams.logs.Purge(ctx, jetstream.WithPurgeSubject(logSubject(j.ID))); err != nil {
 			return err

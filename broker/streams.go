@@ -29,6 +29,7 @@ const (
 	StreamDocs = "TOOLQ_DOCS"
 
 	blobBucket = "TOOLQ_BLOBS"
+	fileBucket = "TOOLQ_FILES"
 
 	logsMaxBytes   = 256 << 20
 	latestMaxBytes = 64 << 20
@@ -60,10 +61,15 @@ func lastToken(subject string) string { return subject[strings.LastIndexByte(sub
 
 type streams struct {
 	jobs, logs, latest, locks, docs jetstream.Stream
-	blobs                           jetstream.ObjectStore
+	blobs, files                    bucket
+	all                             []jetstream.Stream
 }
 
-func (c *Conn) openStreams(ctx context.Context, replicas int) error {
+func (c *Conn) openStreams(ctx context.Context, replicas int, maxFileBytes int64) error {
+	ctx, cancel := context.WithTimeout(ctx, openTime)
+	defer cancel()
+	blobs, files := &c.streams.blobs, &c.streams.files
+	*blobs, *files = bucket{conn: c, name: blobBucket}, bucket{conn: c, name: fileBucket}
 	// Not syncing each write is many times faster, but only one server can do it.
 	unsynced := jetstream.DefaultPersistMode
 	if replicas == 1 {
@@ -97,20 +103,15 @@ func (c *Conn) openStreams(ctx context.Context, replicas int) error {
 			Name: StreamDocs, Description: "toolq: sessions, traces and counters of toolsets",
 			Subjects: []string{"toolq.docs.>"}, MaxMsgsPerSubject: 1, AllowMsgTTL: true,
 		}},
+		{&blobs.stream, blobs.config("toolq: big arguments, results and pictures", replicas, 0)},
+		{&files.stream, files.config("toolq: files on their way to and from workers", replicas, maxFileBytes)},
 	} {
 		s.cfg.Replicas = replicas
-		err := c.persist(ctx, func(ctx context.Context) (err error) {
-			if *s.into, err = c.js.Stream(ctx, s.cfg.Name); errors.Is(err, jetstream.ErrStreamNotFound) {
-				*s.into, err = c.js.CreateStream(ctx, s.cfg)
-			}
-			if errors.Is(err, jetstream.ErrStreamNameAlreadyInUse) { // another process was quicker
-				*s.into, err = c.js.Stream(ctx, s.cfg.Name)
-			}
-			return err
-		})
-		if err != nil {
+		var err error
+		if *s.into, err = c.openStream(ctx, s.cfg); err != nil {
 			return fmt.Errorf("%s: %w", s.cfg.Name, err)
 		}
+		c.streams.all = append(c.streams.all, *s.into)
 	}
 
 	meta := c.streams.jobs.CachedInfo().Config.Metadata
@@ -121,20 +122,32 @@ func (c *Conn) openStreams(ctx context.Context, replicas int) error {
 	if c.streams.jobs.CachedInfo().Config.AllowAtomicPublish {
 		c.batcher = &batcher{}
 	}
+	return nil
+}
 
-	return c.persist(ctx, func(ctx context.Context) (err error) {
-		if c.streams.blobs, err = c.js.ObjectStore(ctx, blobBucket); errors.Is(err, jetstream.ErrBucketNotFound) {
-			c.streams.blobs, err = c.js.CreateObjectStore(ctx, jetstream.ObjectStoreConfig{
-				Bucket: blobBucket, Description: "toolq: big arguments, results and pictures", Replicas: replicas,
-			})
+// openStream creates a stream if it is missing.
+func (c *Conn) openStream(ctx context.Context, cfg jetstream.StreamConfig) (stream jetstream.Stream, err error) {
+	var missing bool
+	err = c.persist(ctx, func(ctx context.Context) (err error) {
+		stream, err = c.js.Stream(ctx, cfg.Name)
+		if missing = errors.Is(err, jetstream.ErrStreamNotFound); missing {
+			stream, err = c.js.CreateStream(ctx, cfg)
+		}
+		if errors.Is(err, jetstream.ErrStreamNameAlreadyInUse) {
+			return fmt.Errorf("another process is creating it: %w", jetstream.ErrNoStreamResponse)
 		}
 		return err
 	})
+	if missing && job.HasCode(err, job.CodeForbidden) {
+		return nil, job.Errorf(job.CodeUnavailable, "it does not exist, and these credentials may not create it").
+			WithHint("Run `toolq setup` with those of the role admin.")
+	}
+	return stream, err
 }
 
 // last returns the newest message on a subject, or nil if there is none.
 func (c *Conn) last(ctx context.Context, stream jetstream.Stream, subject string) (msg *jetstream.RawStreamMsg, err error) {
-	err = c.persist(ctx, func(ctx context.Context) (err error) {
+	err = c.read(ctx, stream, func(ctx context.Context) (err error) {
 		msg, err = stream.GetLastMsgForSubject(ctx, subject)
 		return err
 	})
@@ -146,7 +159,7 @@ func (c *Conn) last(ctx context.Context, stream jetstream.Stream, subject string
 
 // next returns the first message on a subject after seq, or nil if there is none.
 func (c *Conn) next(ctx context.Context, stream jetstream.Stream, subject string, seq uint64) (msg *jetstream.RawStreamMsg, err error) {
-	err = c.persist(ctx, func(ctx context.Context) (err error) {
+	err = c.read(ctx, stream, func(ctx context.Context) (err error) {
 		msg, err = stream.GetMsg(ctx, seq+1, jetstream.WithGetMsgSubject(subject))
 		return err
 	})
@@ -169,8 +182,4 @@ func (c *Conn) swap(ctx context.Context, subject string, seq uint64, data []byte
 }
 
 // fenced reports whether a write was refused because another came first.
-func fenced(err error) bool {
-	api, ok := errors.AsType[*jetstream.APIError](err)
-	return ok && (api.ErrorCode == jetstream.JSErrCodeStreamWrongLastSequence ||
-		api.ErrorCode == jetstream.JSErrCodeStreamWrongLastSequenceConstant)
-}
+func fenced(err error) bool { return hasCode(err, jetstream.JSErrCodeStreamWrongLastSequence) }

@@ -55,6 +55,7 @@ type Config struct {
 	Wait         Duration `yaml:"wait"`
 	IdleExit     Duration `yaml:"idle_exit"`
 	Worker       Worker   `yaml:"worker"`
+	Files        Files    `yaml:"files"`
 	Native       Native   `yaml:"native"`
 	Models       Models   `yaml:"models"`
 	HTTP         HTTP     `yaml:"http"`
@@ -63,10 +64,11 @@ type Config struct {
 
 // Worker is the settings of workers.
 type Worker struct {
-	Pools     map[string]int `yaml:"pools"`
-	Lease     Duration       `yaml:"lease"`
-	Drain     Duration       `yaml:"drain"`
-	KillGrace Duration       `yaml:"kill_grace"`
+	Pools     map[string]int      `yaml:"pools"`
+	Devices   map[string][]string `yaml:"devices"`
+	Lease     Duration            `yaml:"lease"`
+	Drain     Duration            `yaml:"drain"`
+	KillGrace Duration            `yaml:"kill_grace"`
 }
 
 // Native is the settings of the native workers that a daemon starts.
@@ -80,6 +82,13 @@ type Native struct {
 type Models struct {
 	AutoDownload bool   `yaml:"auto_download"`
 	Record       string `yaml:"record"`
+}
+
+// Files is the settings of files that travel between callers and workers.
+type Files struct {
+	Send     string `yaml:"send"`
+	MaxSize  Size   `yaml:"max_size"`
+	MaxTotal Size   `yaml:"max_total"`
 }
 
 // HTTP is the settings of the HTTP gateway.
@@ -238,6 +247,15 @@ func (c *Config) complete(dir, userHome string) error {
 		require(job.ValidName(name) && slots >= 0, fmt.Sprintf("worker.pools: %q needs a name of letters, digits, '_' and '-', and a number of slots", name))
 		c.Worker.Pools[name] = cmp.Or(slots, DefaultSlots())
 	}
+	for name, devices := range c.Worker.Devices {
+		require(job.ValidName(name) && !slices.Contains(devices, ""), fmt.Sprintf("worker.devices: %q needs a pool's name and a list of devices", name))
+		if len(devices) > 0 && c.Worker.Pools != nil {
+			c.Worker.Pools[name] = len(devices)
+		}
+	}
+	c.Files.Send = strings.ToLower(c.Files.Send)
+	require(slices.Contains([]string{"auto", "always", "never"}, c.Files.Send), "files.send must be auto, always or never")
+	require(c.Files.MaxSize > 0, "files.max_size must be more than 0")
 	require(!slices.Contains(c.AllowedRoots, ""), "allowed_roots must not have an empty entry")
 	require(c.Lazy() || strings.EqualFold(c.Durability, "full"), "durability must be full or lazy")
 	require(c.Retention.Duration >= time.Second, "retention must be at least 1s")

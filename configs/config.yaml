@@ -28,12 +28,24 @@ worker:
   pools:
     subprocess: 0
     workflow: 0
+  # Pools with one slot for each device, as in {render: [0, 1]}. A command finds
+  # its own in TOOLQ_DEVICE and CUDA_VISIBLE_DEVICES.
+  devices: {}
   # How soon the jobs of a worker that has gone silent are recovered.
   lease: 30s
   # How long running jobs get to finish when a worker is told to stop.
   drain: 10s
   # The time between SIGTERM and SIGKILL when a command is stopped.
   kill_grace: 10s
+
+# The input and output files that tools declare, where workers have another disk.
+files:
+  # auto: they travel unless the running workers turn out to share them. Or always, or never.
+  send: auto
+  # The most that one job's inputs may take, and its outputs. Caller and worker each apply theirs.
+  max_size: 4GiB
+  # The most that all jobs' files may take in NATS, set when its streams are created. 0 is no limit.
+  max_total: 0
 
 # toolq-gpu and toolq-vision. The daemon starts one that lies beside toolq when
 # its pool first has work, with these flags; its --help lists them.

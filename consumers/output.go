@@ -63,6 +63,7 @@ func (t *Task) Progress(p job.Progress) {
 	if sum := p.Done + p.Total; math.IsNaN(sum) || math.IsInf(sum, 0) {
 		return // JSON has no such numbers
 	}
+	hideIn(t.mirror, &p)
 	p.Message = job.Clip(p.Message, maxMessage)
 	t.report(func(o *output) { o.progress, o.unsent = &p, true })
 }
@@ -116,7 +117,7 @@ func (t *Task) Flush() {
 // and waits for the broker. An executor uses either Relay or Logf for a run.
 func (t *Task) Relay(ctx context.Context, first int64, text []byte) {
 	j := t.started
-	chunk := job.LogChunk{Run: t.entry.Run, First: first, Text: text, Above: j.Above(), Step: j.Step}
+	chunk := job.LogChunk{Run: t.entry.Run, First: first, Text: t.mirror.hide(text), Above: j.Above(), Step: j.Step}
 	if err := t.w.conn.AppendLog(ctx, j.ID, chunk); err != nil && ctx.Err() == nil {
 		t.w.log.Warn("dropping log lines", "job", j.ID, "lines", bytes.Count(text, []byte("\n")), "error", err)
 	}

@@ -26,6 +26,8 @@ const (
 type pool struct {
 	w     *Worker
 	slots int
+	// devices are those of the slots, if they have any.
+	devices []string
 	// lanes are the pool's queues, from the highest priority down.
 	lanes []*lane
 	wake  chan struct{}
@@ -33,8 +35,10 @@ type pool struct {
 	// Only the pool's loop touches them.
 	parked []offer
 
-	mu   sync.Mutex
-	busy int
+	mu sync.Mutex
+	// users counts the tasks in each slot, and busy those in all.
+	users []int
+	busy  int
 	// stirred says that some job has moved, so a lock may have come free.
 	stirred bool
 }
@@ -64,7 +68,7 @@ func newPool(ctx context.Context, w *Worker, name string, slots int) (*pool, err
 	if !job.ValidName(name) || slots < 1 {
 		return nil, job.Errorf(job.CodeInvalid, "a pool needs a name of letters, digits, '_' and '-', and at least one slot")
 	}
-	p := &pool{w: w, slots: slots, wake: make(chan struct{}, 1)}
+	p := &pool{w: w, slots: slots, devices: w.self.Devices[name], users: make([]int, slots), wake: make(chan struct{}, 1)}
 	for _, priority := range job.Priorities() {
 		queue, err := w.conn.Queue(ctx, name, priority, w.ackWait())
 		if err != nil {
@@ -128,14 +132,6 @@ func (p *pool) lookAgain() {
 			l.ready = true
 		}
 	})
-}
-
-// occupy takes a slot, and returns the function that frees it.
-func (p *pool) occupy() (release func()) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	p.busy++
-	return sync.OnceFunc(func() { p.change(func() { p.busy-- }) })
 }
 
 func (p *pool) free() int {
@@ -228,7 +224,7 @@ func (p *pool) consider(ctx context.Context, d *broker.Delivery) {
 	}
 	o := offer{delivery: d, tool: tool}
 	if !tool.MayLock() {
-		p.w.claim(o, p.occupy())
+		p.w.claim(o, p)
 		return
 	}
 	data, err := p.w.conn.Inline(ctx, d.Job.Args, d.Job.ArgsBlob)
@@ -292,7 +288,7 @@ func (p *pool) unpark(ctx context.Context) bool {
 				return false
 			}
 		}
-		p.w.claim(o, p.occupy())
+		p.w.claim(o, p)
 		return true
 	})
 	return true

@@ -131,7 +131,9 @@ func (w *Worker) inherit(ctx context.Context) {
 			if takeErr == nil {
 				journal.Delete(entry)
 			}
-			err = errors.Join(err, takeErr)
+			if !errors.Is(takeErr, errOthersDevice) {
+				err = errors.Join(err, takeErr)
+			}
 		}
 		err = errors.Join(err, journal.Close())
 	}
@@ -156,16 +158,20 @@ func (w *Worker) takeOver(ctx context.Context, dead string, entry store.JournalE
 		entry.Resumable = true // the command never started
 		w.discard(entry)
 	}
+	w.dropCopies(entry)
 	_, err = w.endLost(ctx, j, dead, entry, "died")
 	return err
 }
 
 // adopt makes a dead worker's command this worker's own.
 func (w *Worker) adopt(ctx context.Context, j job.Job, dead string, entry store.JournalEntry) error {
+	if !w.mayAdopt(j.Pool, entry.Device) {
+		return errOthersDevice
+	}
 	t := w.newTask(entry)
 	t.tool, _ = w.cfg.Catalog.Lookup(j.Tool) // the command goes on even if its manifest is gone
 	if p := w.pools[j.Pool]; p != nil {
-		t.releaseSlot = p.occupy()
+		p.occupy(t, true)
 	}
 	adopted := make(chan error, 1)
 	held := w.hold(t, func() {

@@ -25,12 +25,13 @@ const (
 const confirmation = "confirm"
 
 // claim takes a pending job and runs it, in the background.
-func (w *Worker) claim(o offer, releaseSlot func()) {
+func (w *Worker) claim(o offer, p *pool) {
 	pending := o.delivery.Job
 	t := w.newTask(store.JournalEntry{
 		JobID: pending.ID, Run: pending.LastRun().Number + 1, Command: o.tool.Command != nil, Resumable: o.tool.Composite(),
 	})
-	t.tool, t.delivery, t.releaseSlot = o.tool, o.delivery, releaseSlot
+	t.tool, t.delivery = o.tool, o.delivery
+	p.occupy(t, false)
 
 	w.hold(t, func() {
 		running, err := pending.Start(w.self.ID, o.tool.Attempts, time.Now())
@@ -99,6 +100,7 @@ func (w *Worker) run(t *Task, work func(context.Context, *Task) (job.Outcome, er
 		t.releaseSlot() // it only waits for other jobs, which may need that slot
 	}
 	out, err := protect(t, work)
+	err = t.returnOutputs(&out, err)
 	if !errors.Is(err, ErrDetached) && w.record(t, out, err) {
 		w.discard(t.entry)
 		w.journal.Delete(t.entry)
@@ -124,16 +126,16 @@ func (w *Worker) execute(ctx context.Context, t *Task) (job.Outcome, error) {
 		t.args, err = toolsets.ParseArgs(data)
 	}
 	if err == nil {
-		t.args, err = w.cfg.Catalog.Admit(t.tool, t.args, toolsets.Origin{Roots: j.Roots})
+		err = t.admit(ctx)
 	}
 	if err == nil && t.tool.Confirm != nil {
-		_, err = t.tool.Confirm.Put(t, confirmation, toolsets.Scope{Args: t.args})
-	}
-	if err != nil {
-		return job.Outcome{}, err
+		_, err = t.Put(*t.tool.Confirm, confirmation, toolsets.Scope{Args: t.args})
 	}
 	if ctx.Err() != nil {
 		return job.Outcome{}, fmt.Errorf("%w: %w", errNotStarted, context.Cause(ctx))
+	}
+	if err != nil {
+		return job.Outcome{}, err
 	}
 	defer t.show()()
 	if t.tool.Timeout == 0 || t.entry.Command { // a command's own supervisor keeps the time
@@ -191,6 +193,7 @@ func (w *Worker) ending(t *Task, out *job.Outcome, err error) func(job.Job) (job
 	}
 	out.Error = cmp.Or(job.AsError(err), out.Error)
 	out.Progress = cmp.Or(out.Progress, t.lastProgress())
+	hideIn(t.mirror, out)
 	if len(out.Result) > job.MaxResultBytes {
 		out.Error = job.Errorf(job.CodeBadResult, "the result takes %d bytes; the limit is %d", len(out.Result), job.MaxResultBytes).
 			WithHint("Write big results to a file and return its path.").AsPermanent()
@@ -264,7 +267,9 @@ func ifOwned(worker string, run int, transition func(job.Job) (job.Job, error)) 
 	}
 }
 
+// discard clears up after a run on this machine.
 func (w *Worker) discard(entry store.JournalEntry) {
+	defer w.dropCopies(entry)
 	if !entry.Command || w.cfg.Commands == nil {
 		return
 	}

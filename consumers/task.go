@@ -27,6 +27,10 @@ type Task struct {
 	ctx         context.Context
 	interrupt   context.CancelCauseFunc
 	output      output
+	// sent is the caller's files, and mirror has this run's copies. A job
+	// without files has neither, and one that is made of others only the list.
+	sent   job.FileList
+	mirror mirror
 	// shown says that the tool's Observe has seen this run.
 	shown bool
 
@@ -59,7 +63,9 @@ func (t *Task) Lifetime() context.Context { return t.w.life }
 
 // begin marks the run as this worker's, from the record that made it so.
 func (t *Task) begin(j job.Job) {
-	t.started = j
+	if t.started = j; j.Files != nil && !t.entry.Resumable {
+		t.mirror = t.w.mirrorOf(t.entry)
+	}
 	t.mu.Lock()
 	t.claimed = true
 	t.mu.Unlock()
@@ -131,6 +137,7 @@ func (t *Task) Ask(q toolsets.Question) (toolsets.Args, error) {
 		ID: q.ID, Message: job.Clip(q.Message, maxMessage), Schema: schema,
 		ExpiresAt: time.Now().Add(cmp.Or(q.Expires, toolsets.DefaultExpiry)).UTC(),
 	}
+	hideIn(t.mirror, &question.Message)
 	if q.Picture != nil {
 		if len(q.Picture.Data) > toolsets.MaxPictureBytes {
 			return nil, fmt.Errorf("the question's picture takes %d bytes; the limit is %d", len(q.Picture.Data), toolsets.MaxPictureBytes)

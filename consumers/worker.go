@@ -67,8 +67,13 @@ type Config struct {
 	Catalog *toolsets.Catalog
 	// Pools gives the number of slots in each pool to serve.
 	Pools map[string]int
-	// JournalDir is shared by the workers of one machine.
+	// Devices, for a pool that has any, gives it one slot for each instead.
+	Devices map[string][]string
+	// JournalDir is shared by the workers of one machine. It also holds the
+	// copies of files that callers send.
 	JournalDir string
+	// MaxFileBytes bounds those of each job, and its outputs; unset means [DefaultMaxFileBytes].
+	MaxFileBytes int64
 	// Lease is how long the worker may be silent before it loses its jobs;
 	// unset means [DefaultLease].
 	Lease time.Duration
@@ -90,6 +95,8 @@ type Worker struct {
 	self    job.Worker
 	journal *store.Journal
 	pools   map[string]*pool
+	// copies is the folder of this machine's mirrors.
+	copies string
 
 	// life outlasts the drain, so that outcomes can still be stored.
 	life    context.Context
@@ -102,6 +109,9 @@ type Worker struct {
 	tending        sync.WaitGroup
 	subscriptions  []func()
 	stop           sync.Once
+	// idle is closed once intake has ended and no job is in hand.
+	idle     chan struct{}
+	draining sync.Once
 
 	mu sync.Mutex
 	// tasks holds the latest run of each job in hand, by job id.
@@ -113,11 +123,17 @@ type Worker struct {
 func Start(ctx context.Context, cfg Config) (*Worker, error) {
 	cfg.Lease = cmp.Or(cfg.Lease, DefaultLease)
 	host, _ := os.Hostname() // it only labels the worker
+	slots, devices := maps.Clone(cfg.Pools), map[string][]string{}
+	for pool := range slots {
+		if own := cfg.Devices[pool]; len(own) > 0 {
+			slots[pool], devices[pool] = len(own), own
+		}
+	}
 	w := &Worker{
-		cfg: cfg, conn: cfg.Conn, pools: map[string]*pool{}, tasks: map[string]*Task{},
+		cfg: cfg, conn: cfg.Conn, idle: make(chan struct{}), pools: map[string]*pool{}, tasks: map[string]*Task{},
 		self: job.Worker{
 			ID: newWorkerID(host), Host: host, PID: os.Getpid(), Version: cfg.Version,
-			StartedAt: time.Now().UTC(), Pools: cfg.Pools, Libraries: cfg.Libraries,
+			StartedAt: time.Now().UTC(), Pools: slots, Devices: devices, Libraries: cfg.Libraries,
 		},
 	}
 	w.log = cmp.Or(cfg.Logger, slog.Default()).With("worker", w.self.ID)
@@ -125,6 +141,9 @@ func Start(ctx context.Context, cfg Config) (*Worker, error) {
 	w.intake, w.endIntake = context.WithCancel(w.life)
 
 	var err error
+	if w.copies, err = copiesDir(cfg.JournalDir); err != nil {
+		return nil, err
+	}
 	if w.journal, err = store.CreateJournal(cfg.JournalDir, w.self.ID); err != nil {
 		return nil, fmt.Errorf("starting the worker's journal: %w", err)
 	}
@@ -133,30 +152,39 @@ func Start(ctx context.Context, cfg Config) (*Worker, error) {
 		return nil, err
 	}
 	w.inherit(ctx)
+	w.dropStaleCopies(ctx)
 	for _, p := range w.pools {
 		w.loops.Go(func() { p.run(w.intake) })
 	}
 	w.loops.Go(func() { every(w.intake, w.tick(), func() { w.inherit(w.intake) }) })
 	w.tending.Go(w.tend)
+	if err := w.keep(w.conn.AnswerDrain(w.self.ID, func() job.Worker { w.Drain(); return w.Describe() })); err != nil {
+		w.Stop(ctx)
+		return nil, err
+	}
 	return w, nil
 }
 
 func (w *Worker) connect(ctx context.Context) error {
-	for name, slots := range w.cfg.Pools {
+	for name, slots := range w.self.Pools {
 		p, err := newPool(ctx, w, name, slots)
 		if err != nil {
 			return fmt.Errorf("opening the pool %s: %w", name, err)
 		}
-		unsubscribe, err := w.conn.OnPool(name, func(e broker.Event) {
+		w.pools[name] = p
+		hear := func(e broker.Event) {
 			w.hear(e)
 			p.hear(e)
-		})
-		if err != nil {
+		}
+		if err := errors.Join(w.keep(w.conn.OnPool(name, hear)), w.keep(w.conn.AnswerSight(name))); err != nil {
 			return err
 		}
-		w.pools[name], w.subscriptions = p, append(w.subscriptions, unsubscribe)
 	}
-	unsubscribe, err := w.conn.Announce(w)
+	return w.keep(w.conn.Announce(w))
+}
+
+// keep holds a subscription until the worker has stopped.
+func (w *Worker) keep(unsubscribe func(), err error) error {
 	if err == nil {
 		w.subscriptions = append(w.subscriptions, unsubscribe)
 	}
@@ -178,6 +206,27 @@ func (w *Worker) grace() time.Duration   { return w.cfg.Lease * 2 / 5 }
 func (w *Worker) beat() time.Duration    { return w.ackWait() / 3 }
 func (w *Worker) tick() time.Duration    { return min(time.Second, w.cfg.Lease/20) }
 
+// Drain has the worker take no more jobs, and hand its workflows to others. It
+// returns at once. The jobs in hand get as long as they need, or until [Worker.Stop].
+func (w *Worker) Drain() {
+	w.draining.Do(func() {
+		w.endIntake()
+		go func() {
+			w.loops.Wait()
+			for _, t := range w.held() {
+				if t.entry.Resumable {
+					t.interrupt(ErrDraining) // another worker can go on with it at once
+				}
+			}
+			w.working.Wait()
+			close(w.idle)
+		}()
+	})
+}
+
+// Drained is closed once a worker that drains has no job left. It must still be stopped.
+func (w *Worker) Drained() <-chan struct{} { return w.idle }
+
 // Stop drains the worker. It takes no more jobs, and lets those that it has
 // finish until ctx ends. Then a single-attempt command is left running for the
 // next worker on this machine, and other work is stopped and, if it may run
@@ -187,17 +236,10 @@ func (w *Worker) Stop(ctx context.Context) {
 	const settleTime = 20 * time.Second
 
 	w.stop.Do(func() {
-		w.endIntake()
+		w.Drain()
 		w.loops.Wait()
-		idle := make(chan struct{})
-		go func() { w.working.Wait(); close(idle) }()
-		for _, t := range w.held() {
-			if t.entry.Resumable {
-				t.interrupt(ErrDraining) // another worker can go on with it at once
-			}
-		}
 		select {
-		case <-idle:
+		case <-w.idle:
 		case <-ctx.Done():
 			for _, t := range w.held() {
 				t.interrupt(ErrDraining)
@@ -207,7 +249,7 @@ func (w *Worker) Stop(ctx context.Context) {
 				patience = time.Second
 			}
 			defer time.AfterFunc(patience, w.endLife).Stop()
-			<-idle
+			<-w.idle
 		}
 		w.endLife()
 		w.tending.Wait()

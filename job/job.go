@@ -73,6 +73,8 @@ type Spec struct {
 	Profile string `json:"profile,omitempty"`
 	// Roots are the folders that path arguments must lie in; none means any.
 	Roots []string `json:"roots,omitempty"`
+	// Files is set if the caller's files travel with the job.
+	Files *Sent `json:"files,omitempty"`
 	// Labels are facts that jobs can be listed by.
 	Labels map[string]string `json:"labels,omitempty"`
 	// Parent and Step place a job within a workflow or batch.
@@ -166,6 +168,8 @@ type Outcome struct {
 	Error      *Error `json:"error,omitempty"`
 	// Pictures go with the result.
 	Pictures []Blob `json:"pictures,omitempty"`
+	// Outputs are the files that wait for a caller who sent its own along.
+	Outputs *FileList `json:"outputs,omitempty"`
 	// ReturnCode is a command's exit code, or -N if signal N ended it.
 	ReturnCode *int `json:"returncode,omitempty"`
 	// Partial marks a success that left some of its work undone.
@@ -251,6 +255,10 @@ type Request struct {
 	// MaxUnfinished refuses a new job if the caller has that many unfinished
 	// ones already; zero means no limit.
 	MaxUnfinished int
+	// Paths are the files that the tool declares, and Pools those of the workers
+	// that will open them. If those do not share the files, they travel.
+	Paths []Path
+	Pools []string
 }
 
 // Above returns the ids of the jobs above this one, nearest first.

@@ -15,6 +15,8 @@ type Worker struct {
 	StartedAt time.Time `json:"started_at"`
 	// Pools gives the number of slots in each pool that it serves.
 	Pools map[string]int `json:"pools"`
+	// Devices gives the device of each slot, for the pools that have them.
+	Devices map[string][]string `json:"devices,omitempty"`
 	// Running counts the jobs that it holds.
 	Running  int  `json:"running"`
 	Draining bool `json:"draining,omitempty"`

@@ -29,6 +29,9 @@ type Client struct {
 	admit func() error
 	// quota makes counting a caller's jobs and adding one a single step.
 	quota sync.Map // caller → *sync.Mutex
+	// files is nil for a client that moves no files.
+	files  *Files
+	pruned sync.Once
 }
 
 // New returns a client on a connection. If admit is not nil it is asked
@@ -46,30 +49,46 @@ func (c *Client) Source() Source {
 	return func(context.Context) (*Client, func(), error) { return c, func() {}, nil }
 }
 
-// Submit returns once the job is on disk. It reports joined if the request's
-// key, or an identical unfinished call, led to a job that was there already.
+// Submit returns once the job is on disk, with any files that must travel. It reports
+// joined if the request's key, or an identical unfinished call, led to a job that was there already.
 func (c *Client) Submit(ctx context.Context, req job.Request) (j job.Job, joined bool, err error) {
 	if err := req.Validate(); err != nil {
 		return j, false, err
 	}
+	parcel, err := c.pack(ctx, req)
+	if err != nil {
+		return j, false, err
+	}
+	if parcel != nil {
+		req.Files = &job.Sent{From: parcel.From, FileList: parcel.list()}
+	}
+	id, err := c.idFor(ctx, req)
+	if err == nil && parcel != nil {
+		req.Files, err = c.send(ctx, id, req, parcel)
+	}
+	if err != nil {
+		return j, false, err
+	}
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
-
-	id := job.NewID()
-	switch {
-	case req.Key != "":
-		id = c.conn.KeyedID(req.Caller, req.Tool, req.Key)
-	case req.Join:
-		if id, err = c.conn.SharedID(ctx, req.Spec); err != nil {
-			return j, false, err
-		}
-	}
 	j, joined, err = c.create(ctx, id, req)
 	if joined && req.Key != "" && !sameArgs(j, req.Args) {
 		return job.Job{}, false, job.Errorf(job.CodeConflict, "the idempotency key %q belongs to %s, which has other arguments", req.Key, j).
 			WithHint("Use a new key for new work.")
 	}
 	return j, joined, err
+}
+
+func (c *Client) idFor(ctx context.Context, req job.Request) (string, error) {
+	switch {
+	case req.Key != "":
+		return c.conn.KeyedID(req.Caller, req.Tool, req.Key), nil
+	case req.Join:
+		ctx, cancel := context.WithTimeout(ctx, patience)
+		defer cancel()
+		return c.conn.SharedID(ctx, req.Spec)
+	}
+	return job.NewID(), nil
 }
 
 func (c *Client) create(ctx context.Context, id string, req job.Request) (j job.Job, existed bool, err error) {

@@ -59,6 +59,13 @@ func (c *Client) SubmitChild(ctx context.Context, parent job.Job, step string, s
 	if err := spec.Validate(); err != nil {
 		return job.Job{}, err
 	}
+	if spec.Files != nil {
+		list, err := c.transfer(spec.Files.Owner, broker.ToWorker).Stow(ctx, spec.Files.FileList)
+		if err != nil {
+			return job.Job{}, err
+		}
+		spec.Files = &job.Sent{From: spec.Files.From, Owner: spec.Files.Owner, FileList: list}
+	}
 	j, _, err := c.create(ctx, job.ChildID(parent.ID, step), job.Request{Spec: spec})
 	return j, err
 }

@@ -4,18 +4,20 @@ import (
 	"context"
 	"encoding/json"
 
+	"toolq/broker"
 	"toolq/job"
 )
 
 // Get returns a job as it is now, with its latest progress.
 func (c *Client) Get(ctx context.Context, id string) (job.Job, error) {
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	asking, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
-	j, err := c.conn.Get(ctx, id)
+	j, err := c.conn.Get(asking, id)
 	if err != nil {
 		return j, err
 	}
-	return c.withProgress(ctx, j)
+	j, _ = c.withOutputs(ctx, j)
+	return c.withProgress(asking, j)
 }
 
 func (c *Client) withProgress(ctx context.Context, j job.Job) (_ job.Job, err error) {
@@ -94,6 +96,17 @@ func (c *Client) Workers(ctx context.Context) ([]job.Worker, error) {
 	defer cancel()
 	return c.conn.Workers(ctx)
 }
+
+// Drain asks a worker to take no more jobs, finish those that it has, and exit.
+// It returns the worker as it then stands.
+func (c *Client) Drain(ctx context.Context, worker string) (job.Worker, error) {
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	return c.conn.Drain(ctx, worker)
+}
+
+// Streams describes the streams as they were when the client connected, or since.
+func (c *Client) Streams() []broker.StreamState { return c.conn.Streams() }
 
 // Stranded reports whether a job is pending and no running worker can take it.
 func (c *Client) Stranded(ctx context.Context, j job.Job) bool {

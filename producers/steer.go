@@ -48,8 +48,11 @@ func (c *Client) Retry(ctx context.Context, j job.Job) (job.Request, error) {
 	if !j.Status.Final() {
 		return job.Request{}, job.Errorf(job.CodeConflict, "%s is still %s", j, j.Status).WithHint("Wait for it or cancel it first.")
 	}
+	if err := c.mayRetry(j); err != nil {
+		return job.Request{}, err
+	}
 	req := job.Request{Spec: j.Spec, Join: true}
-	req.RetryOf, req.ArgsBlob = j.ID, nil
+	req.RetryOf, req.ArgsBlob, req.Files = j.ID, nil, nil
 	req.Parent, req.Step, req.Ancestors = "", "", nil
 	var err error
 	req.Args, err = c.Args(ctx, j)

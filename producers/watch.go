@@ -55,6 +55,10 @@ func (c *Client) Watch(ctx context.Context, id string, see func(job.Job) bool) (
 			}
 		}
 		if j := w.current(); j.Seq != seen.Seq || !reflect.DeepEqual(j.Progress, seen.Progress) {
+			j, settled := c.withOutputs(ctx, j)
+			if !settled {
+				return seen, ctx.Err()
+			}
 			if seen = j; !see(j) || j.Status.Final() {
 				return j, nil
 			}

@@ -53,6 +53,9 @@ type JournalEntry struct {
 	Command bool `json:"command,omitempty"`
 	// Resumable says that starting over costs the job no attempt.
 	Resumable bool `json:"resumable,omitempty"`
+	// Slot is the run's place in its pool, and Device that of the slot, if it has one.
+	Slot   int    `json:"slot,omitempty"`
+	Device string `json:"device,omitempty"`
 	// Outcome is set if the run has ended but the broker has not heard of it.
 	Outcome *job.Outcome `json:"outcome,omitempty"`
 }

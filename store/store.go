@@ -87,7 +87,7 @@ func (s *Store) Run(ctx context.Context) error {
 	g.Go(func() error { return s.records.run(ctx) })
 	g.Go(func() error { return s.logs.run(ctx) })
 	g.Go(func() error { return s.conn.ServeQueries(ctx, s) })
-	for _, chore := range []func(context.Context) error{s.expireQuestions, s.cancelOrphans, s.purgeOld} {
+	for _, chore := range []func(context.Context) error{s.expireQuestions, s.cancelOrphans, s.purgeOld, s.sweepFiles()} {
 		g.Go(func() error { return s.sweep(ctx, chore) })
 	}
 	g.Go(func() error { return s.db.awaitDamage(ctx) })

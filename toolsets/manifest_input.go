@@ -8,6 +8,8 @@ import (
 
 	"github.com/google/jsonschema-go/jsonschema"
 	"go.yaml.in/yaml/v3"
+
+	"toolq/job"
 )
 
 var (
@@ -20,6 +22,7 @@ var (
 		"minLength", "maxLength", "minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf",
 		"items", "minItems", "maxItems", "uniqueItems",
 		"properties", "required", "additionalProperties", "minProperties", "maxProperties",
+		"file",
 	}
 )
 
@@ -74,6 +77,8 @@ func readSchema(n node) *jsonschema.Schema {
 	completeSchema(s)
 	if s.Format == FormatPath && s.Type != "string" {
 		n.failf("format: path is for a string; for a list, put it under items")
+	} else if s.Format != FormatPath && fileRole(s) != "" {
+		n.failf("file is for a path, and goes with no other format")
 	}
 	if len(*n.problems) == before && defaultValue.given() {
 		c := newChecker(Object(Field{Name: "the default", Schema: s}))
@@ -93,6 +98,9 @@ func readKeyword(s *jsonschema.Schema, keyword string, n node) {
 		if s.Format != FormatPath && Suggest(s.Format, []string{FormatPath}) != "" && s.Format != "date" {
 			n.failf("unknown format (did you mean %q?)", FormatPath)
 		}
+	case "file":
+		n.requiredText()
+		File(job.FileRole(n.oneOf(string(job.FileInput), string(job.FileOutput), string(job.FileOutputFolder), string(job.FileBoth))), s)
 	case "pattern":
 		if re := n.pattern(); re != nil {
 			s.Pattern = re.String()

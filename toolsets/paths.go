@@ -124,8 +124,8 @@ func join(dir, path string) string {
 	return filepath.Join(dir, path)
 }
 
-// confineAll applies Confine to every path within a value, at any depth.
-func (c *Catalog) confineAll(s *jsonschema.Schema, value any, from Origin) (any, error) {
+// mapPaths copies a value, replacing every path within it, at any depth.
+func mapPaths(s *jsonschema.Schema, value any, replace func(job.Path) (string, error)) (any, error) {
 	if s == nil {
 		return value, nil
 	}
@@ -133,12 +133,12 @@ func (c *Catalog) confineAll(s *jsonschema.Schema, value any, from Origin) (any,
 	switch value := value.(type) {
 	case string:
 		if s.Format == FormatPath {
-			return c.Confine(value, from)
+			return replace(job.Path{Name: value, Role: fileRole(s)})
 		}
 	case []any:
 		out := make([]any, len(value))
 		for i, item := range value {
-			if out[i], err = c.confineAll(s.Items, item, from); err != nil {
+			if out[i], err = mapPaths(s.Items, item, replace); err != nil {
 				return nil, err
 			}
 		}
@@ -150,7 +150,7 @@ func (c *Catalog) confineAll(s *jsonschema.Schema, value any, from Origin) (any,
 			if field == nil {
 				field = s.AdditionalProperties
 			}
-			if out[name], err = c.confineAll(field, item, from); err != nil {
+			if out[name], err = mapPaths(field, item, replace); err != nil {
 				return nil, fmt.Errorf("%s: %w", job.Clip(name, 64), err)
 			}
 		}
@@ -164,7 +164,7 @@ func (t *Tool) UsesRoots() bool {
 	return t.Queued() && (t.Composite() || t.Prepare != nil || countPaths(t.Input) > 0)
 }
 
-// countPaths counts the paths in a schema that confineAll can reach.
+// countPaths counts the paths in a schema that mapPaths can reach.
 func countPaths(s *jsonschema.Schema) int {
 	if s == nil {
 		return 0

@@ -164,10 +164,10 @@ func (c *Catalog) Report(j job.Job) Report {
 
 // Flat returns the result of a [Tool.Flat] tool's job, with job_id and status
 // beside its own keys. It reports false for any other job, for one that has not
-// succeeded, and for a result that is not an object or is too big for a reply.
+// succeeded or has warnings, and for a result that is not an object or is too big for a reply.
 func (c *Catalog) Flat(j job.Job, joined bool) (json.RawMessage, bool) {
 	var own map[string]json.RawMessage
-	if t := c.current().tools[j.Tool]; t == nil || !t.Flat || j.Status != job.Succeeded || json.Unmarshal(j.Result, &own) != nil || len(own) == 0 {
+	if t := c.current().tools[j.Tool]; t == nil || !t.Flat || j.Status != job.Succeeded || j.Warnings != nil || json.Unmarshal(j.Result, &own) != nil || len(own) == 0 {
 		return nil, false
 	}
 	r := c.Report(j)

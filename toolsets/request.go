@@ -25,6 +25,9 @@ type Origin struct {
 	Toolsets []string
 	// MaxUnfinished bounds the caller's unfinished jobs; zero means no limit.
 	MaxUnfinished int
+	// Sent is set on a worker, for a caller whose files are not on this machine.
+	// It has the paths whose files the caller sent along.
+	Sent job.PathSet
 }
 
 // OnlyCaller returns whose jobs the caller may see and steer, or "" for all.
@@ -67,6 +70,8 @@ type Draft struct {
 	Labels map[string]string
 	// Calls are tools that the job will call besides its workflow's steps.
 	Calls []*Tool
+	// Paths are files that those calls will name, besides the tool's own declared ones.
+	Paths []job.Path
 }
 
 var queueChecker = &Tool{Name: "the call", Input: Object(queueFields()...)}
@@ -75,6 +80,9 @@ var queueChecker = &Tool{Name: "the call", Input: Object(queueFields()...)}
 // the arguments, makes paths absolute and saves the caller's environment.
 func (c *Catalog) Request(t *Tool, args Args, from Origin) (job.Request, error) {
 	req, calls, err := c.draft(t, args, from)
+	if len(req.Paths) > 0 {
+		req.Pools = workPools(c.reach(append(calls, t)))
+	}
 	if err != nil || from.Environ == nil {
 		return req, err
 	}
@@ -111,6 +119,7 @@ func (c *Catalog) Repeat(req job.Request, from Origin) (job.Request, error) {
 	}
 	fresh, err := c.Request(t, args, from)
 	req.Pool, req.Roots, req.MaxUnfinished = fresh.Pool, fresh.Roots, fresh.MaxUnfinished
+	req.Paths, req.Pools = fresh.Paths, fresh.Pools
 	req.Profile = cmp.Or(fresh.Profile, req.Profile)
 	return req, err
 }
@@ -165,6 +174,10 @@ func (c *Catalog) draft(t *Tool, args Args, from Origin) (req job.Request, calls
 		},
 		Key: queue.String(ArgIdempotencyKey), Join: !t.NoJoin, MaxUnfinished: from.MaxUnfinished,
 	}
+	if req.Paths, err = c.paths(t, draft.Args); err != nil {
+		return req, nil, err
+	}
+	req.Paths = append(req.Paths, draft.Paths...)
 	req.Args, err = job.Marshal(draft.Args)
 	return req, draft.Calls, err
 }
@@ -177,11 +190,12 @@ func (c *Catalog) Admit(t *Tool, args Args, from Origin) (Args, error) {
 	if err != nil {
 		return nil, err
 	}
+	admit := func(p job.Path) (string, error) { return c.admitPath(p, from) }
 	for _, name := range Fields(t.Input) {
 		if args[name] == nil {
 			continue
 		}
-		if args[name], err = c.confineAll(t.Input.Properties[name], args[name], from); err != nil {
+		if args[name], err = mapPaths(t.Input.Properties[name], args[name], admit); err != nil {
 			refusal := job.AsError(fmt.Errorf("%s: %s: %w", t.Name, name, err)).AsPermanent()
 			if refusal.Code == job.CodeFailed {
 				refusal.Code = job.CodeInvalid

@@ -13,7 +13,8 @@ import (
 
 // EncodeSchema returns the same JSON value as json.Marshal, many times faster.
 // A client waits for a hundred schemas at every start, and the library encodes
-// each level of each by reflection, several times over.
+// each level of each by reflection, several times over. It leaves out what [File]
+// declares, which is nothing to a client.
 func EncodeSchema(s *jsonschema.Schema) (json.RawMessage, error) {
 	e := schemaEncoder{out: make([]byte, 0, 128+160*len(s.Properties))}
 	e.schema(s)
@@ -28,6 +29,10 @@ type schemaEncoder struct {
 // schema writes the common keywords itself, and leaves any schema with others
 // to the library.
 func (e *schemaEncoder) schema(s *jsonschema.Schema) {
+	if fileRole(s) != "" {
+		plain := *s
+		plain.Extra, s = nil, &plain
+	}
 	if s.Type == "" || hasRareKeywords(s) {
 		e.value(s)
 		return

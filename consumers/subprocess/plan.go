@@ -46,9 +46,16 @@ type plan struct {
 const (
 	envJobID   = "TOOLQ_JOB_ID"
 	envAttempt = "TOOLQ_ATTEMPT"
+	envSlot    = "TOOLQ_SLOT"
 	// EnvScratch names a folder that is deleted when the run ends. It also
 	// marks a process as part of that run.
 	EnvScratch = "TOOLQ_SCRATCH"
+)
+
+// Variables that name the slot's device, if it has one.
+const (
+	envDevice = "TOOLQ_DEVICE"
+	envCUDA   = "CUDA_VISIBLE_DEVICES"
 )
 
 // plan fills in a tool's templates for one run.
@@ -101,7 +108,10 @@ func (e *Executor) plan(task *consumers.Task, dir runDir) (p plan, environ []str
 		}
 		p.Argv, p.Dir, p.Diagnoses = launch.Argv, launch.Dir, launch.Diagnoses
 	}
-	env["PWD"] = p.Dir
+	env["PWD"], env[envSlot] = p.Dir, strconv.Itoa(task.Slot().Number)
+	if device := task.Slot().Device; device != "" {
+		env[envDevice], env[envCUDA] = device, device
+	}
 	for name, template := range c.Env {
 		if value, err := template.Render(scope); err == nil {
 			env[name] = value

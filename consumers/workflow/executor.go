@@ -6,6 +6,7 @@
 package workflow
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"sync"
@@ -43,6 +44,10 @@ func (e *Executor) Execute(ctx context.Context, task *consumers.Task) (job.Outco
 	if f.origin, err = e.catalog.OriginOf(f.parent); err != nil {
 		return job.Outcome{}, err
 	}
+	if f.parent.Files != nil {
+		f.files = newFiles(task.Sent())
+		f.origin.Sent = f.files.paths
+	}
 	run := runSteps
 	if task.Tool().HasRows() {
 		run = runRows
@@ -51,6 +56,9 @@ func (e *Executor) Execute(ctx context.Context, task *consumers.Task) (job.Outco
 	// The children go on if the parent is only moving to another worker.
 	if cause := context.Cause(ctx); cause != nil && !errors.Is(cause, consumers.ErrDraining) && !errors.Is(cause, consumers.ErrClaimLost) {
 		f.cancelChildren()
+	}
+	if f.files != nil { // even after a failure, the caller gets what has been made
+		out.Outputs = f.files.outputs(task.Sent())
 	}
 	return out, err
 }
@@ -62,6 +70,8 @@ type family struct {
 	parent  job.Job
 	origin  toolsets.Origin
 	history producers.Family
+	// files is nil unless the caller has sent some.
+	files *files
 
 	// live holds the unfinished children, by step.
 	live     map[string]job.Job
@@ -83,7 +93,7 @@ func (f *family) find(ctx context.Context, step string) (child job.Job, failed s
 		j, failed, err = f.history.Child(ctx, step)
 		return j, err
 	})
-	return child, failed, err
+	return child, failed, cmp.Or(err, f.gather(ctx, child))
 }
 
 // submit starts a step, by this worker's own knowledge of its tool.
@@ -111,6 +121,9 @@ func (f *family) submit(ctx context.Context, step, toolName, retryOf string, arg
 	}
 	if req.RetryOf = retryOf; args[toolsets.ArgPriority] == nil {
 		req.Priority = f.parent.Priority
+	}
+	if f.files != nil {
+		req.Files = &job.Sent{From: f.parent.Files.From, Owner: f.parent.Files.Owner, FileList: f.files.pick(req.Paths)}
 	}
 	return insist(ctx, func() (job.Job, error) { return f.client.SubmitChild(ctx, f.parent, step, req.Spec) })
 }
@@ -141,7 +154,7 @@ func (f *family) hear(ctx context.Context) (news, error) {
 		if f.live[n.step] = n.child; n.err != nil || n.child.Status.Final() {
 			delete(f.live, n.step)
 		}
-		return n, n.err
+		return n, cmp.Or(n.err, f.gather(ctx, n.child))
 	case <-ctx.Done():
 		return news{}, context.Cause(ctx)
 	}

@@ -152,7 +152,7 @@ func (r *stepRun) ask(i int) {
 	if r.asking != nil {
 		return // one question at a time
 	}
-	switch answer, err := step.Ask.Put(r.task, id, r.scope); {
+	switch answer, err := r.task.Put(*step.Ask, id, r.scope); {
 	case consumers.IsQuestion(err):
 		r.asking, r.askingStep = err, step.Name
 	case err != nil:

@@ -117,7 +117,7 @@ func (a *app) store() *cobra.Command {
 func (a *app) worker() *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "worker", Short: "Run a worker alone; start as many as you like", Args: cobra.NoArgs,
-		Example: "  toolq worker --pool subprocess=8\n  toolq worker --pool render --slots 1",
+		Example: "  toolq worker --pool subprocess=8\n  toolq worker --pool render --devices 0,1",
 	}
 	pools := a.poolFlags(cmd)
 	cmd.RunE = a.runs(func(ctx context.Context, _ []string) error {
@@ -146,7 +146,14 @@ func (a *app) gateway() *cobra.Command {
 func (a *app) poolFlags(cmd *cobra.Command) func() (map[string]int, error) {
 	named := cmd.Flags().StringSlice("pool", nil, "a pool to serve, as NAME or NAME=SLOTS; repeatable (default: worker.pools)")
 	slots := cmd.Flags().Uint16("slots", 0, "the slots of each pool that is given none")
+	devices := cmd.Flags().StringSlice("devices", nil, "give the one pool that --pool names a slot for each of these, such as the GPUs 0,1")
 	return func() (map[string]int, error) {
+		if len(*devices) > 0 {
+			if len(*named) != 1 || !job.ValidName((*named)[0]) || *slots != 0 || slices.Contains(*devices, "") {
+				return nil, job.Errorf(job.CodeInvalid, "--devices goes with exactly one --pool NAME, and sets its slots")
+			}
+			a.site.Config.Worker.Devices = map[string][]string{(*named)[0]: *devices}
+		}
 		configured := a.site.Config.Worker.Pools
 		if len(*named) == 0 {
 			*named = slices.Collect(maps.Keys(configured))

@@ -59,6 +59,12 @@ func (p *process) startKeepers(ctx, hurry context.Context, conn *broker.Conn) er
 			return err
 		}
 		p.undo = append(p.undo, unsubscribe)
+		if _, err := nativePath(pool); err == nil {
+			if unsubscribe, err = conn.AnswerSight(pool); err != nil {
+				return err
+			}
+			p.undo = append(p.undo, unsubscribe)
+		}
 		p.background(ctx, k.run)
 	}
 	return nil

@@ -102,7 +102,7 @@ func (l *Link) connect(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	l.client = producers.New(l.conn, l.site.CheckSpace)
+	l.client = l.site.newClient(l.conn)
 	return l.upgrade(ctx)
 }
 

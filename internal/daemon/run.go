@@ -127,7 +127,7 @@ func (p *process) start(ctx, hurry context.Context) error {
 	if err != nil {
 		return err
 	}
-	p.client = producers.New(conn, p.CheckSpace)
+	p.client = p.newClient(conn)
 	if err := p.openCatalog(); err != nil {
 		return err
 	}
@@ -227,7 +227,11 @@ func (p *process) dial(ctx context.Context, name string) (conn *broker.Conn, err
 			return nil, err
 		}
 		if !warned {
-			p.Log.Info("waiting for the broker; `toolq serve` or `toolq broker` starts one", "reason", err)
+			if p.Embedded() {
+				p.Log.Info("waiting for the broker; `toolq serve` or `toolq broker` starts one", "reason", err)
+			} else {
+				p.Log.Warn("waiting for the broker", "reason", err, "hint", job.AsError(err).Hint)
+			}
 		}
 		if !sleep(ctx, 20*pollInterval) {
 			return nil, err
@@ -282,6 +286,7 @@ func (p *process) startWorker(ctx, hurry context.Context) error {
 	cfg := p.Config.Worker
 	setup := consumers.Config{
 		Conn: conn, Catalog: p.catalog, Pools: p.parts.Pools, JournalDir: p.Home.Journals(), Lease: cfg.Lease.Duration,
+		Devices: cfg.Devices, MaxFileBytes: int64(p.Config.Files.MaxSize),
 		Version: version.String(), Libraries: p.engine.Libraries, Logger: p.Log,
 	}
 	if p.parts.Engine == nil {
@@ -294,7 +299,11 @@ func (p *process) startWorker(ctx, hurry context.Context) error {
 	if err != nil {
 		return err
 	}
-	p.Log.Info("worker started", "worker", worker.Describe().ID, "pools", p.parts.Pools)
+	p.Log.Info("worker started", "worker", worker.Describe().ID, "pools", worker.Describe().Pools)
+	go func() {
+		<-worker.Drained()
+		p.stop(nil)
+	}()
 	p.undo = append(p.undo, func() {
 		drain, cancel := context.WithTimeout(hurry, cfg.Drain.Duration)
 		defer cancel()

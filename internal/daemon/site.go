@@ -92,5 +92,7 @@ func (s *Site) connectExternal(ctx context.Context, name string) (*broker.Conn, 
 	if cfg.Cert != "" {
 		options = append(options, nats.ClientCert(cfg.Cert, cfg.Key))
 	}
-	return broker.Connect(ctx, broker.Config{URL: cfg.URL, Name: name, Options: options, Replicas: cfg.Replicas, Logger: s.Log})
+	return broker.Connect(ctx, broker.Config{
+		URL: cfg.URL, Name: name, Options: options, Replicas: cfg.Replicas, MaxFileBytes: int64(s.Config.Files.MaxTotal), Logger: s.Log,
+	})
 }

@@ -60,6 +60,9 @@ func (h Home) Toolsets() string { return h.path("toolsets") }
 // Profiles is the folder of callers' saved environments.
 func (h Home) Profiles() string { return h.path("profiles") }
 
+// Receipts is the folder that says where the outputs of jobs on other machines may be written.
+func (h Home) Receipts() string { return h.path("receipts") }
+
 // Streams is the folder of the embedded broker.
 func (h Home) Streams() string { return h.path("nats") }
 
@@ -96,7 +99,7 @@ func (h Home) Tokens() string { return h.path("tokens.json") }
 // Private lists what would give a tool's caller secrets, or control of toolq.
 func (h Home) Private() []string {
 	return []string{
-		h.Config(), h.Toolsets(), h.Profiles(), h.Streams(), h.Store(), h.path("hosts"),
+		h.Config(), h.Toolsets(), h.Profiles(), h.Receipts(), h.Streams(), h.Store(), h.path("hosts"),
 		h.DaemonFile(), h.DaemonLock(), h.BrokerToken(), h.OwnerToken(), h.Tokens(),
 	}
 }

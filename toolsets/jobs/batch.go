@@ -36,11 +36,15 @@ func submitBatch() *toolsets.Tool {
 
 // CheckRow returns a row of a batch as its job will get it.
 func CheckRow(catalog *toolsets.Catalog, tool *toolsets.Tool, row toolsets.Args, from toolsets.Origin) (json.RawMessage, error) {
-	if row[toolsets.ArgPriority] != nil || row[toolsets.ArgIdempotencyKey] != nil {
-		return nil, fmt.Errorf("%s and %s belong to the batch, not to a row", toolsets.ArgPriority, toolsets.ArgIdempotencyKey)
-	}
-	req, err := catalog.Draft(tool, row, from)
+	req, err := draftRow(catalog, tool, row, from)
 	return req.Args, err
+}
+
+func draftRow(catalog *toolsets.Catalog, tool *toolsets.Tool, row toolsets.Args, from toolsets.Origin) (job.Request, error) {
+	if row[toolsets.ArgPriority] != nil || row[toolsets.ArgIdempotencyKey] != nil {
+		return job.Request{}, fmt.Errorf("%s and %s belong to the batch, not to a row", toolsets.ArgPriority, toolsets.ArgIdempotencyKey)
+	}
+	return catalog.Draft(tool, row, from)
 }
 
 // BatchTool returns the named tool if the caller may run it as a batch.
@@ -67,7 +71,8 @@ func checkBatch(d *toolsets.Draft) error {
 	var faults []string
 	var hint string
 	for i, row := range batch.Rows {
-		if checked[i], err = CheckRow(d.Catalog, tool, row, d.Origin); err != nil {
+		req, err := draftRow(d.Catalog, tool, row, d.Origin)
+		if checked[i], d.Paths = req.Args, append(d.Paths, req.Paths...); err != nil {
 			faults = append(faults, fmt.Sprintf("row %d: %s", i+1, job.Clip(strings.TrimPrefix(err.Error(), tool.Name+": "), 220)))
 			hint = cmp.Or(hint, job.AsError(err).Hint)
 		}

@@ -1,0 +1,170 @@
+package broker
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+
+	"toolq/job"
+)
+
+// A server that is cut off from its cluster, or that has just woken, still
+// takes clients, and for a while still believes that it leads. This file keeps a
+// connection from trusting such a server and from staying with it.
+
+const (
+	// leaderLease is how long a follower that has heard its leader elects no
+	// other. The server's own minimum is four seconds.
+	leaderLease = 3 * time.Second
+	// silenceLimit is how long a server of a cluster may give no answers before another is tried.
+	silenceLimit = 4 * time.Second
+	// refusalDelay lets the requests that were not refused get their answers.
+	refusalDelay = time.Second
+)
+
+var errNoMajority = errors.New("the stream's leader has not heard from a majority of its servers")
+
+// Error codes of the server that mean "not now".
+var notNow = []jetstream.ErrorCode{
+	10004, // some servers did not answer
+	10005, // too few servers are up to place a stream
+	10008, // there is no leader
+	10009, // the leader has changed
+	10118, // the stream is offline
+	10163, // the new leader cannot check the fence yet
+	10164, // another write, or an earlier try of this one, is being replicated and may yet fail
+	10167, // the stream has too many writes waiting
+}
+
+func hasCode(err error, codes ...jetstream.ErrorCode) bool {
+	api, ok := errors.AsType[*jetstream.APIError](err)
+	return ok && slices.Contains(codes, api.ErrorCode)
+}
+
+// standing is what a connection knows of its server's place in a cluster.
+type standing struct {
+	mu sync.Mutex
+	// trusted is until when no leader can have replaced the one that answers.
+	trusted time.Time
+	// silent is when the first of the requests began that have all gone unanswered.
+	silent time.Time
+}
+
+// leaderInfo describes a stream, if its leader still has a majority behind it.
+func (c *Conn) leaderInfo(ctx context.Context, stream jetstream.Stream) (*jetstream.StreamInfo, error) {
+	asked := time.Now()
+	info, err := stream.Info(ctx)
+	if err != nil || info.Config.Replicas <= 1 {
+		return info, err
+	}
+	var heard []time.Duration
+	if info.Cluster != nil && info.Cluster.Leader != "" {
+		for _, peer := range info.Cluster.Replicas {
+			if peer.Active > 0 && peer.Active < leaderLease {
+				heard = append(heard, peer.Active)
+			}
+		}
+	}
+	needed := info.Config.Replicas / 2
+	if len(heard) < needed {
+		return nil, errNoMajority
+	}
+	slices.Sort(heard)
+	c.standing.mu.Lock()
+	defer c.standing.mu.Unlock()
+	c.standing.trusted = asked.Add(leaderLease - heard[needed-1])
+	return info, nil
+}
+
+// read is [Conn.persist] for a read that must see every write that was
+// acknowledged before it, through whichever server.
+func (c *Conn) read(ctx context.Context, stream jetstream.Stream, op func(context.Context) error) error {
+	if stream.CachedInfo().Config.Replicas <= 1 {
+		return c.persist(ctx, op)
+	}
+	return c.persist(ctx, func(ctx context.Context) error {
+		c.standing.mu.Lock()
+		trusted := time.Now().Before(c.standing.trusted)
+		c.standing.mu.Unlock()
+		if !trusted {
+			if _, err := c.leaderInfo(ctx, stream); err != nil {
+				return err
+			}
+		}
+		return op(ctx)
+	})
+}
+
+// weigh takes note of how a request fared, and leaves a server that has been of no use for too long.
+func (c *Conn) weigh(began time.Time, err error) {
+	if errors.Is(err, nats.ErrNoResponders) || errors.Is(err, context.Canceled) {
+		return // the store is down, or the caller has left
+	}
+	s := &c.standing
+	s.mu.Lock()
+	switch {
+	case !unanswered(err) || errors.Is(err, nats.ErrConnectionReconnecting):
+		s.silent = time.Time{}
+	case s.silent.IsZero():
+		s.silent = began
+	}
+	leave := !s.silent.IsZero() && time.Since(s.silent) > silenceLimit
+	if leave {
+		s.silent = time.Time{}
+	}
+	s.mu.Unlock()
+	if leave && c.nc.IsConnected() && c.nc.ConnectedClusterName() != "" && len(c.nc.Servers()) > 1 {
+		c.log.Debug("trying another NATS server", "leaving", c.nc.ConnectedServerName(), "error", err)
+		_ = c.nc.ForceReconnect() // it fails only once the connection is closed
+	}
+}
+
+// permitted returns a context that ends soon after the server next refuses a
+// permission. The refusal names no request, and the one that caused it would
+// otherwise be repeated for good.
+func (c *Conn) permitted() context.Context {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.permission == nil {
+		c.permission, c.refuse = context.WithCancelCause(context.Background())
+	}
+	return c.permission
+}
+
+func (c *Conn) noteRefusal(err error) {
+	refusal := job.Errorf(job.CodeForbidden, "the NATS server refused: %v", err).
+		WithHint("These credentials are those of another role. docs/cluster.md says what each may do.")
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if refuse := c.refuse; c.permission != nil {
+		c.permission = nil
+		time.AfterFunc(refusalDelay, func() { refuse(refusal) })
+	}
+}
+
+// StreamState describes one of toolq's streams.
+type StreamState struct {
+	Name     string `json:"name"`
+	Replicas int    `json:"replicas"`
+	// Leader is the server that leads it, in a cluster.
+	Leader string `json:"leader,omitempty"`
+	Bytes  uint64 `json:"bytes"`
+}
+
+// Streams describes toolq's streams as they were when the connection last asked.
+func (c *Conn) Streams() (states []StreamState) {
+	for _, stream := range c.streams.all {
+		info := stream.CachedInfo()
+		state := StreamState{Name: info.Config.Name, Replicas: info.Config.Replicas, Bytes: info.State.Bytes}
+		if info.Cluster != nil && info.Cluster.Name != "" {
+			state.Leader = info.Cluster.Leader
+		}
+		states = append(states, state)
+	}
+	return states
+}

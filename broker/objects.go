@@ -1,0 +1,140 @@
+package broker
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/base64"
+	"encoding/json"
+	"errors"
+	"hash"
+	"io"
+	"time"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+)
+
+// chunkBytes fits the default limit of a message, and a try's time on a slow link.
+const chunkBytes = 256 << 10
+
+var errObjectGone = errors.New("the queue no longer has all of it")
+
+// A bucket is an Object Store that any NATS client can read, but that toolq
+// writes and reads chunk by chunk itself. The library's own transfers start over
+// when a leader changes, and may read from a replica that lags behind.
+type bucket struct {
+	conn   *Conn
+	name   string
+	stream jetstream.Stream
+}
+
+func (b *bucket) config(description string, replicas int, maxBytes int64) jetstream.StreamConfig {
+	return jetstream.StreamConfig{
+		Name: "OBJ_" + b.name, Description: description, Subjects: []string{b.chunks(">"), "$O." + b.name + ".M.>"},
+		MaxBytes: maxBytes, Discard: jetstream.DiscardNew, AllowRollup: true, AllowDirect: replicas == 1,
+	}
+}
+
+// chunks is the subject of one upload's content.
+func (b *bucket) chunks(upload string) string { return "$O." + b.name + ".C." + upload }
+
+// meta is the subject of the message that gives an upload its name.
+func (b *bucket) meta(name string) string {
+	return "$O." + b.name + ".M." + base64.URLEncoding.EncodeToString([]byte(name))
+}
+
+// bounded limits the wait for one step of a transfer, unless patience is zero.
+func bounded(ctx context.Context, patience time.Duration, step func(context.Context) error) error {
+	if patience > 0 {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, patience)
+		defer cancel()
+	}
+	return step(ctx)
+}
+
+// put stores size bytes under a name, and returns their digest. upload must be new.
+func (b *bucket) put(ctx context.Context, name, upload string, src io.Reader, size int64, patience time.Duration) (hash.Hash, error) {
+	info := jetstream.ObjectInfo{
+		ObjectMeta: jetstream.ObjectMeta{Name: name, Opts: &jetstream.ObjectMetaOptions{ChunkSize: chunkBytes}},
+		Bucket:     b.name, NUID: upload, Size: uint64(size),
+	}
+	digest, buffer := sha256.New(), make([]byte, min(size, chunkBytes))
+	var seq uint64
+	for left := size; left > 0; left -= chunkBytes {
+		chunk := buffer[:min(left, chunkBytes)]
+		if _, err := io.ReadFull(src, chunk); err != nil {
+			return nil, err
+		}
+		err := bounded(ctx, patience, func(ctx context.Context) (err error) {
+			seq, err = b.append(ctx, b.chunks(upload), seq, chunk)
+			return err
+		})
+		if err != nil {
+			return nil, err
+		}
+		digest.Write(chunk)
+		info.Chunks++
+	}
+	info.Digest = jetstream.GetObjectDigestValue(digest)
+	data, err := json.Marshal(info)
+	if err != nil {
+		return nil, err
+	}
+	return digest, bounded(ctx, patience, func(ctx context.Context) error {
+		return b.conn.publish(ctx, &nats.Msg{Subject: b.meta(name), Data: data, Header: nats.Header{jetstream.MsgRollup: {jetstream.MsgRollupSubject}}})
+	})
+}
+
+// append stores a chunk once, however often it has to be sent.
+func (b *bucket) append(ctx context.Context, subject string, after uint64, chunk []byte) (seq uint64, err error) {
+	err = b.conn.persist(ctx, func(ctx context.Context) error {
+		ack, err := b.conn.js.Publish(ctx, subject, chunk, jetstream.WithExpectLastSequencePerSubject(after))
+		if err == nil {
+			seq = ack.Sequence
+		}
+		return err
+	})
+	if !fenced(err) {
+		return seq, err
+	}
+	stored, err := b.conn.next(ctx, b.stream, subject, after) // an earlier try: nobody else writes here
+	if stored == nil {
+		return 0, errors.Join(err, errObjectGone)
+	}
+	return stored.Sequence, nil
+}
+
+// get writes the size bytes of an upload to dst, and returns their digest.
+func (b *bucket) get(ctx context.Context, upload string, dst io.Writer, size int64, patience time.Duration) (hash.Hash, error) {
+	digest := sha256.New()
+	for chunk := new(jetstream.RawStreamMsg); size > 0; size -= int64(len(chunk.Data)) {
+		err := bounded(ctx, patience, func(ctx context.Context) (err error) {
+			chunk, err = b.conn.next(ctx, b.stream, b.chunks(upload), chunk.Sequence)
+			return err
+		})
+		if err != nil {
+			return nil, err
+		}
+		if chunk == nil {
+			return nil, errObjectGone
+		}
+		if _, err := io.MultiWriter(dst, digest).Write(chunk.Data); err != nil {
+			return nil, err
+		}
+	}
+	return digest, nil
+}
+
+// info describes the object of a name. Its NUID, which names the upload, is empty if there is none.
+func (b *bucket) info(ctx context.Context, name string) (info jetstream.ObjectInfo, err error) {
+	msg, err := b.conn.last(ctx, b.stream, b.meta(name))
+	if msg != nil {
+		err = json.Unmarshal(msg.Data, &info)
+	}
+	return info, err
+}
+
+func (b *bucket) purge(ctx context.Context, subject string) error {
+	return b.conn.persist(ctx, func(ctx context.Context) error { return b.stream.Purge(ctx, jetstream.WithPurgeSubject(subject)) })
+}

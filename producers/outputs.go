@@ -1,0 +1,246 @@
+package producers
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+	"time"
+
+	"toolq/broker"
+	"toolq/job"
+)
+
+// receiptVersion is the format of a receipt.
+const receiptVersion = 1
+
+// A receipt is the caller's own note of where a job may put files. Workers can
+// write anything into a job's record, so nothing but this decides what is written
+// on the caller's disk. It is deleted once the outputs are there.
+type receipt struct {
+	Version int        `json:"v"`
+	Written time.Time  `json:"written"`
+	Roots   []string   `json:"roots,omitempty"`
+	Paths   []job.Path `json:"paths"`
+}
+
+func (f *Files) receiptOf(id string) string { return filepath.Join(f.Dir, id+".json") }
+
+// expect writes the receipt of a job that is about to be made.
+func (c *Client) expect(ctx context.Context, id string, roots []string, outputs []job.Path) error {
+	if len(outputs) == 0 {
+		return nil
+	}
+	c.pruned.Do(func() { c.pruneReceipts(ctx) })
+	data, err := json.Marshal(receipt{Version: receiptVersion, Written: time.Now(), Roots: roots, Paths: outputs})
+	if err := errors.Join(err, os.MkdirAll(c.files.Dir, 0o700)); err != nil {
+		return err
+	}
+	f, err := os.CreateTemp(c.files.Dir, ".new-*")
+	if err != nil {
+		return err
+	}
+	defer os.Remove(f.Name())
+	_, err = f.Write(data)
+	if err := errors.Join(err, f.Sync(), f.Close()); err != nil {
+		return err
+	}
+	return os.Rename(f.Name(), c.files.receiptOf(id))
+}
+
+// pruneReceipts deletes some receipts of jobs that nobody asked about in time.
+func (c *Client) pruneReceipts(ctx context.Context) {
+	const recheck = 24 * time.Hour
+
+	ctx, cancel := context.WithTimeout(ctx, time.Second)
+	defer cancel()
+	entries, _ := os.ReadDir(c.files.Dir) // there may be none yet
+	for _, entry := range entries {
+		if info, err := entry.Info(); err != nil || time.Since(info.ModTime()) < recheck {
+			continue
+		}
+		path := filepath.Join(c.files.Dir, entry.Name())
+		switch _, err := c.conn.Get(ctx, strings.TrimSuffix(entry.Name(), ".json")); {
+		case job.HasCode(err, job.CodeNotFound):
+			os.Remove(path)
+		case err != nil:
+			return
+		default:
+			_ = os.Chtimes(path, time.Time{}, time.Now()) // or else it is looked at again
+		}
+	}
+}
+
+// withOutputs returns a job once its outputs are on this machine's disk, or with
+// a warning that says why they are not. If ctx ends first it reports false, and
+// they go on arriving.
+func (c *Client) withOutputs(ctx context.Context, j job.Job) (_ job.Job, settled bool) {
+	if c.files == nil || j.Files == nil || j.Parent != "" || !j.Status.Final() {
+		return j, true
+	}
+	warn := func(warnings ...string) job.Job {
+		j.Warnings = slices.Concat(warnings, j.Warnings)
+		return j
+	}
+	type ending struct {
+		notes []string
+		err   error
+	}
+	done := make(chan ending, 1)
+	go func(j job.Job) {
+		notes, err := c.collect(context.WithoutCancel(ctx), j)
+		done <- ending{notes, err}
+	}(j)
+	select {
+	case end := <-done:
+		if end.err == nil {
+			return warn(end.notes...), true
+		}
+		j.Partial = true
+		return warn(fmt.Sprintf("The output files are not here: %v. They are fetched again whenever this job is looked at.", end.err)), true
+	case <-ctx.Done():
+		j.Partial = true
+		return warn("The output files are still arriving. Ask for this job again."), false
+	}
+}
+
+// collect writes a finished job's outputs, unless that has been done or is not for this machine to do.
+func (c *Client) collect(ctx context.Context, j job.Job) (notes []string, err error) {
+	path := c.files.receiptOf(j.ID)
+	f, err := os.Open(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		if j.Outputs != nil && j.Files.From != c.files.From {
+			notes = []string{fmt.Sprintf("The output files go to %s, when the job is looked at from there.", j.Files.From)}
+		}
+		return notes, nil
+	} else if err != nil {
+		return nil, err
+	}
+	defer f.Close()
+	if err := syscall.Flock(int(f.Fd()), syscall.LOCK_EX); err != nil {
+		return nil, err
+	}
+	if _, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) { // whoever held the lock has seen to it
+		return nil, nil
+	}
+	d := &delivery{Files: c.files, job: j}
+	if err := d.read(f); err != nil {
+		return nil, fmt.Errorf("reading %s: %w", path, err)
+	}
+	outputs, err := c.Outputs(ctx, j)
+	if err == nil {
+		err = d.deliver(ctx, c.transfer(j.ID, broker.ToCaller), outputs)
+	}
+	if err == nil {
+		err = os.Remove(path)
+	}
+	if err == nil && j.Status == job.Succeeded { // the retry of any other may go on from them
+		ctx, cancel := context.WithTimeout(ctx, patience)
+		defer cancel()
+		_ = c.conn.DeleteFiles(ctx, j.ID, broker.BothWays) // or else retention does
+	}
+	return d.notes, err
+}
+
+// A delivery is the outputs of one job on their way to the caller's disk.
+type delivery struct {
+	*Files
+	receipt
+	job   job.Job
+	notes []string
+}
+
+func (d *delivery) read(src io.Reader) error {
+	err := json.NewDecoder(src).Decode(&d.receipt)
+	if d.Version > receiptVersion {
+		return job.ErrNewerFormat
+	}
+	return err
+}
+
+// deliver fetches every file to a hidden name beside its place, and moves them
+// into place only once all are whole.
+func (d *delivery) deliver(ctx context.Context, transfer broker.Transfer, outputs job.FileList) error {
+	if size := outputs.Size(); size > d.MaxBytes {
+		return fmt.Errorf("they take %d bytes, and files.max_size is %d", size, d.MaxBytes)
+	}
+	files, places, err := d.plan(outputs.Files)
+	if err != nil {
+		return err
+	}
+	waiting := func(f job.File) string {
+		return filepath.Join(filepath.Dir(places[f.Path]), ".toolq-"+job.DeriveID(d.job.ID, f.Path))
+	}
+	defer func() {
+		for _, f := range files {
+			os.Remove(waiting(f))
+		}
+	}()
+	for _, f := range files {
+		folder := places[f.Path]
+		if !f.Mode.IsDir() {
+			folder = filepath.Dir(folder)
+		}
+		if err := os.MkdirAll(folder, 0o777); err != nil {
+			return err
+		}
+		os.Remove(waiting(f)) // a process that was killed may have left it
+	}
+	if err := transfer.Fetch(ctx, files, waiting); err != nil {
+		return err
+	}
+	for _, f := range files {
+		if f.Mode.IsDir() {
+			continue
+		}
+		if earlier, err := os.Stat(places[f.Path]); err == nil {
+			_ = os.Chmod(waiting(f), earlier.Mode().Perm()) // not every file system has modes
+		}
+		if err := os.Rename(waiting(f), places[f.Path]); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// plan returns the files that are to be written, and the place of each by its path.
+func (d *delivery) plan(outputs []job.File) (files []job.File, places map[string]string, err error) {
+	allowed, places := job.PathSet{}.Add(d.Paths...), map[string]string{}
+	for _, f := range outputs {
+		name, found := allowed.Find(f.Path)
+		if !found || f.Size < 0 || f.Mode.IsDir() && allowed[filepath.Clean(f.Path)].Role == job.FileOutput {
+			return nil, nil, fmt.Errorf("the worker returned %s, which the call did not ask for", job.Clip(f.Path, 300))
+		}
+		if places[f.Path], err = d.Resolve(name, d.Roots); err != nil {
+			return nil, nil, err
+		}
+		switch earlier, err := os.Lstat(places[f.Path]); {
+		case err != nil:
+			files = append(files, f)
+		case earlier.Mode().Type() != f.Mode.Type()&fs.ModeDir:
+			return nil, nil, fmt.Errorf("%s exists, and is another kind of file", name)
+		case earlier.IsDir():
+		case !d.supersedes(earlier, f):
+			files = append(files, f)
+		case earlier.ModTime().After(f.Modified) && len(d.notes) < 5:
+			d.notes = append(d.notes, name+" was left as it is, since it has changed after the job wrote it.")
+		}
+	}
+	return files, places, nil
+}
+
+// supersedes reports whether the file at an output's place is to stay. Outputs
+// may be collected late, and must not undo what was written in the meantime. A
+// file from before the call never counts as later, whatever the worker's clock
+// says, unless the output is older still: one that a retry took over.
+func (d *delivery) supersedes(present fs.FileInfo, output job.File) bool {
+	takenOver := output.Object != "" && !strings.HasPrefix(output.Object, d.job.ID)
+	return !present.ModTime().Before(output.Modified) && (takenOver || present.ModTime().After(d.Written))
+}
