@@ -131,7 +131,7 @@ func TestRulesAnswerByTheQuestionsWords(t *testing.T) {
 		tools []string
 	}{
 		"How often do you give a level?":         {"23 (57.5% of those with a report, 46.0% of all) and withheld for 17 (42.5% and 34.0%)", []string{outcomes}},
-		"How many jobs since 2026-03-02?":        {"since 2026-03-02, 14 in all, 4 produced", []string{outcomes}},
+		"How many jobs since 2026-03-02?":        {"4 of 14 jobs since 2026-03-02 produced", []string{outcomes}},
 		"How many jobs since 2027-01-01?":        {"no finished analysis to count since 2027-01-01", []string{outcomes}},
 		"What share is declined, and why?":       {"In 13, the player was tracked for too short a time (76.5% of those withheld, 32.5% of reports, 26.0% of all jobs)", []string{outcomes, declines}},
 		"Why didn't I get a level?":              {"Record more rallies", []string{declines}},

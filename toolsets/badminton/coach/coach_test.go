@@ -7,11 +7,13 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
 	"time"
 
+	"toolq/broker"
 	"toolq/internal/brokertest"
 	"toolq/internal/modeltest"
 	"toolq/internal/testkit"
@@ -34,6 +36,7 @@ type fixture struct {
 	*Coach
 	t      *testing.T
 	model  *modeltest.Server
+	conn   *broker.Conn
 	client *producers.Client
 	from   toolsets.Origin
 	clock  time.Time
@@ -52,7 +55,8 @@ func setUp(t *testing.T, replies ...http.HandlerFunc) *fixture {
 		return nil, nil, errors.New("there is no queue")
 	}
 	if len(replies) > 0 {
-		f.model, f.client = modeltest.Start(t, replies...), producers.New(brokertest.Start(t).Conn(), nil)
+		f.model, f.conn = modeltest.Start(t, replies...), brokertest.Start(t).Conn()
+		f.client = producers.New(f.conn, nil)
 		f.setenv(f.model.Env()...)
 		queue = f.client.Source()
 	}
@@ -63,8 +67,10 @@ func setUp(t *testing.T, replies ...http.HandlerFunc) *fixture {
 
 func (f *fixture) setenv(entries ...string) { f.from.Environ = append(f.from.Environ, entries...) }
 
-func (f *fixture) try(tool int, args testkit.Object) (testkit.Object, error) {
-	result, err := f.Tools()[tool].Inline(f.t.Context(), &toolsets.Call{Arguments: []byte(args.String()), Origin: f.from})
+func (f *fixture) try(name string, args testkit.Object) (testkit.Object, error) {
+	tools := f.Tools()
+	tool := tools[slices.IndexFunc(tools, func(t *toolsets.Tool) bool { return t.Name == name })]
+	result, err := tool.Inline(f.t.Context(), &toolsets.Call{Arguments: []byte(args.String()), Origin: f.from})
 	return testkit.ToObject(f.t, result), err
 }
 
@@ -77,7 +83,7 @@ func (f *fixture) must(result testkit.Object, err error) testkit.Object {
 }
 
 func (f *fixture) tryAsk(question string) (testkit.Object, error) {
-	return f.try(1, testkit.Object{"question": question})
+	return f.try("ask_coach", testkit.Object{"question": question})
 }
 
 func (f *fixture) ask(question string) testkit.Object {
@@ -87,7 +93,7 @@ func (f *fixture) ask(question string) testkit.Object {
 
 func (f *fixture) explain(report testkit.Object) testkit.Object {
 	f.t.Helper()
-	return f.must(f.try(0, testkit.Object{"report": report}))
+	return f.must(f.try("explain_report", testkit.Object{"report": report}))
 }
 
 func (f *fixture) expectCalls(want int) []testkit.Object {

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+	"time"
 
 	"toolq/internal/testkit"
 	"toolq/job"
@@ -60,8 +61,8 @@ func TestRulesExplainEachOutcome(t *testing.T) {
 	f.explain(published).Expect(t, "why_withheld", nil, "tips.0", testkit.Containing("level 4 to 5"), "tips.3", nil)
 	f.explain(testkit.Object{"level": 3}).Expect(t, "summary.level", 3, "why_withheld", nil)
 	f.explain(testkit.Object{"status": "declined", "level": nil}).Expect(t, "why_withheld", testkit.Containing("no reason"), "tips", []string{wholeCourt})
-	f.must(f.try(0, testkit.Object{"case": "resolved"})).Expect(t, "why_withheld", nil, "tips.0", testkit.Containing("3 of 3"))
-	f.must(f.try(0, testkit.Object{"case": "unresolved"})).Expect(t, "why_withheld", testkit.Containing("2 of 3"))
+	f.must(f.try("explain_report", testkit.Object{"case": "resolved"})).Expect(t, "why_withheld", nil, "tips.0", testkit.Containing("3 of 3"))
+	f.must(f.try("explain_report", testkit.Object{"case": "unresolved"})).Expect(t, "why_withheld", testkit.Containing("2 of 3"))
 }
 
 func TestABadReportIsRefused(t *testing.T) {
@@ -80,8 +81,34 @@ func TestABadReportIsRefused(t *testing.T) {
 		"level must be":                         report("level", testkit.Object{"name": "x"}),
 		"status is longer":                      report("status", strings.Repeat("x", 41)),
 	} {
-		if _, err := f.try(0, args); !job.HasCode(err, job.CodeInvalid) || !strings.Contains(fmt.Sprint(err), want) {
+		if _, err := f.try("explain_report", args); !job.HasCode(err, job.CodeInvalid) || !strings.Contains(fmt.Sprint(err), want) {
 			t.Errorf("%s: got %v, want %q", args, err, want)
 		}
 	}
+}
+
+func TestAJobsReportIsExplainedToItsCaller(t *testing.T) {
+	t.Parallel()
+	f := setUp(t, say("Use a tripod."))
+	store := func(tool string, status job.Status) testkit.Object {
+		j := job.New(job.NewID(), job.Spec{Tool: tool, Pool: "vision", Priority: job.Normal, Caller: "guest"}, time.Now())
+		j.Status, j.Result = status, []byte(`{"outcome":"camera_shake","level":null}`)
+		if _, err := f.conn.Append(t.Context(), j); err != nil {
+			t.Fatal(err)
+		}
+		return testkit.Object{"job_id": j.ID}
+	}
+	done := store(outcome.Tool, job.Succeeded)
+	f.must(f.try("explain_report", done)).Expect(t, "tips", []string{"Use a tripod."}, "why_withheld", "No level was given: the camera moved too much.")
+
+	refused := func(args testkit.Object, code job.Code) {
+		t.Helper()
+		if _, err := f.try("explain_report", args); !job.HasCode(err, code) {
+			t.Errorf("got %v, want the code %s", err, code)
+		}
+	}
+	refused(store(outcome.Tool, job.Pending), job.CodeConflict)
+	refused(store("other", job.Succeeded), job.CodeInvalid)
+	f.from.Caller = "stranger"
+	refused(done, job.CodeNotFound)
 }

@@ -28,13 +28,14 @@ func answerByRules(question string, read func() (stats.Records, error)) (answer 
 		q.say("I cannot give a level: only %s does, from a video that passes its checks.", outcome.Tool)
 	}
 	topics := q.topics()
-	if q.words.mention("demo", "resolved", "unresolved", "staged", "synthetic") {
+	switch {
+	case q.words.mention("demo", "resolved", "unresolved", "staged", "synthetic"):
 		err = q.describeCases()
-	} else if len(topics) == 0 {
+	case len(topics) > 0:
+		err = q.describeRecords(topics, read)
+	default:
 		q.say("I can say how often analyses give a level, why levels are withheld, how many jobs stop at the question of who is playing, " +
 			"and what happens in the demo cases. I have not seen anybody play: for tips on a match, give its report to explain_report.")
-	} else {
-		err = q.describeRecords(topics, read)
 	}
 	return strings.Join(q.sentences, " "), q.called, err
 }
@@ -123,7 +124,7 @@ func (q *inquiry) describeOutcomes(o stats.Outcomes) {
 		q.say("There is no finished analysis to count%s.", period(o.Basis))
 		return
 	}
-	q.say("Of the jobs%s, %d in all, %d produced a report.", period(o.Basis), n.All, n.Reported)
+	q.say("%d of %d jobs%s produced a report.", n.Reported, n.All, period(o.Basis))
 	q.say("A level was published for %d (%.1f%% of those with a report, %.1f%% of all) and withheld for %d (%.1f%% and %.1f%%).",
 		h.Levels, h.LevelsOfReported, h.LevelsOfAll, h.Declined, h.DeclinedOfReported, h.DeclinedOfAll)
 }
@@ -139,7 +140,9 @@ func (q *inquiry) describeDeclines(d stats.Declines) {
 	}
 	switch {
 	case len(reasons) > 0:
-		q.say("A level was withheld from %d of %d reports%s.", d.Declined, d.Denominators.Reported, period(d.Basis))
+		if !slices.Contains(q.called, stats.ToolOutcomes) {
+			q.say("A level was withheld from %d of %d reports%s.", d.Declined, d.Denominators.Reported, period(d.Basis))
+		}
 		for _, r := range reasons {
 			q.say("In %d, %s (%.1f%% of those withheld, %.1f%% of reports, %.1f%% of all jobs).", r.Jobs, r.Meaning, r.OfDeclined, *r.OfReported, r.OfAll)
 		}
@@ -148,7 +151,7 @@ func (q *inquiry) describeDeclines(d stats.Declines) {
 	case named:
 		q.say("No level%s was withheld because %s. %s", period(d.Basis), fix.outcome.Meaning(), fix.advice)
 	default:
-		q.say("No level has been withheld%s. One is when the court, the camera, the rallies or the player cannot be measured well enough. %s", period(d.Basis), wholeCourt)
+		q.say("No level has been withheld%s. That happens when the court, the camera, the rallies or the player cannot be measured well enough. %s", period(d.Basis), wholeCourt)
 	}
 }
 

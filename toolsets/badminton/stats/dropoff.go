@@ -72,7 +72,7 @@ func (d *Dropoff) countLong(rec record) {
 
 // read puts the figures in words, and claims no cause.
 func (d *Dropoff) read() string {
-	text := "No job ended because nobody said which player was meant."
+	text := "No job has been abandoned at the question of which player was meant."
 	if d.Abandoned > 0 {
 		text = fmt.Sprintf("%d of the %d jobs without a report (%.1f%%; %.1f%% of all %d jobs) asked which player was meant, and got no answer.",
 			d.Abandoned, d.Unreported, d.OfUnreported, d.OfAll, d.Denominators.All)
