@@ -9,11 +9,12 @@ import (
 	"strings"
 	"unicode"
 
+	"toolq/internal/table"
 	"toolq/toolsets"
 	"toolq/toolsets/maskqc/nifti"
 )
 
-const maxCSVBytes = 32 << 20
+const maxCSVBytes = 8 << 20
 
 // Case is a scan and its mask. One that lacks either is reported, and not scored.
 type Case struct {
@@ -22,10 +23,11 @@ type Case struct {
 	Mask  string `json:"mask,omitempty"`
 }
 
-func (c Case) complete() bool { return c.Image != "" && c.Mask != "" }
+// Complete reports whether the case has both files.
+func (c Case) Complete() bool { return c.Image != "" && c.Mask != "" }
 
-// label returns what a ranking calls the case.
-func (c Case) label() string { return cmp.Or(c.Name, stem(cmp.Or(c.Mask, c.Image))) }
+// Label returns what a ranking calls the case.
+func (c Case) Label() string { return cmp.Or(c.Name, stem(cmp.Or(c.Mask, c.Image))) }
 
 func stem(path string) string {
 	name, _ := nifti.Stem(filepath.Base(path))
@@ -33,12 +35,12 @@ func stem(path string) string {
 }
 
 // readCSV returns the cases of a table. Relative paths start at its folder.
-func (cfg Config) readCSV(path string) ([]Case, error) {
+func readCSV(path string) ([]Case, error) {
 	data, err := toolsets.ReadFile(path, maxCSVBytes)
 	if err != nil {
 		return nil, invalid("csv: %v", err).WithHint("Check the path.")
 	}
-	rows, err := cfg.ReadTable(bytes.NewReader(data), []string{"image", "mask", "name", "case", "id"})
+	r, err := table.NewReader(bytes.NewReader(data), []string{"image", "mask", "name", "case", "id"})
 	if err != nil {
 		return nil, invalid("%s: %v", path, err).WithHint(csvHint)
 	}
@@ -49,12 +51,16 @@ func (cfg Config) readCSV(path string) ([]Case, error) {
 		return filepath.Dir(path) + "/" + strings.TrimPrefix(strings.ReplaceAll(cell, `\`, "/"), "./")
 	}
 	var cases []Case
-	for _, row := range rows {
-		if c := (Case{cmp.Or(row["name"], row["case"], row["id"]), locate(row["image"]), locate(row["mask"])}); c != (Case{}) {
+	for row, err := range r.Rows() {
+		if err = cmp.Or(err, row.Err); err != nil {
+			return nil, invalid("%s:%d: %v", path, row.Line, err).WithHint(csvHint)
+		}
+		cells := row.Values
+		if c := (Case{cmp.Or(cells["name"], cells["case"], cells["id"]), locate(cells["image"]), locate(cells["mask"])}); c != (Case{}) {
 			cases = append(cases, c)
 		}
 	}
-	if !slices.ContainsFunc(cases, Case.complete) {
+	if !slices.ContainsFunc(cases, Case.Complete) {
 		return nil, invalid("no row of %s has both an image and a mask", path).WithHint(csvHint)
 	}
 	return cases, nil
@@ -88,7 +94,7 @@ func MatchFolders(images, masks string) ([]Case, error) {
 			cases = append(cases, Case{Image: scan})
 		}
 	}
-	if !slices.ContainsFunc(cases, Case.complete) {
+	if !slices.ContainsFunc(cases, Case.Complete) {
 		return nil, invalid("none of the %d masks in %s matches one of the %d scans in %s by name", len(candidates), masks, len(scans), images).
 			WithHint("A mask is named as its scan, apart from words like seg, mask or label; subfolders are not searched. For other layouts, list the pairs in a CSV file.")
 	}

@@ -8,7 +8,6 @@ package maskqc
 
 import (
 	"encoding/json"
-	"io"
 
 	"github.com/google/jsonschema-go/jsonschema"
 
@@ -30,8 +29,6 @@ type Config struct {
 	Library bundle.Library
 	// Queue leads to what workers elsewhere say of theirs. If it fails, they are left out.
 	Queue producers.Source
-	// ReadTable returns the rows of a CSV file, each with its cells in the known columns.
-	ReadTable func(src io.Reader, known []string) ([]map[string]string, error)
 }
 
 // Toolset returns the tools.
@@ -39,7 +36,7 @@ func Toolset(cfg Config) toolsets.Toolset {
 	check := checkTool()
 	return toolsets.Toolset{
 		Name: Name, Description: "Score segmentation masks against their scans, without ground truth.",
-		Tools: []*toolsets.Tool{cfg.listTool(), check, cfg.explainTool(), cfg.rankTool(check)},
+		Tools: []*toolsets.Tool{cfg.listTool(), check, cfg.explainTool(), rankTool(check)},
 	}
 }
 

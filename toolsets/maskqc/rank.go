@@ -24,7 +24,7 @@ type rankArgs struct {
 	Parallel int            `json:"max_parallel"`
 }
 
-func (cfg Config) rankTool(check *toolsets.Tool) *toolsets.Tool {
+func rankTool(check *toolsets.Tool) *toolsets.Tool {
 	count := func(description string) *jsonschema.Schema {
 		return &jsonschema.Schema{Type: "integer", Minimum: new(1.0), Maximum: new(float64(toolsets.MaxBatchRows)), Description: description}
 	}
@@ -33,7 +33,7 @@ func (cfg Config) rankTool(check *toolsets.Tool) *toolsets.Tool {
 		Spread: &toolsets.Spread{Batch: rankBatch, Sort: sortRows, Result: rankResult},
 		Screen: respell, Prepare: func(d *toolsets.Draft) error {
 			d.Calls = append(d.Calls, check)
-			return cfg.prepareRank(d)
+			return prepareRank(d)
 		},
 		Description: "Run check_mask over a cohort, on all workers, and return it worst first. Give the folders images and masks, or csv, or cases. " +
 			"get_batch_results pages through the whole ranking.",
@@ -55,12 +55,12 @@ func (cfg Config) rankTool(check *toolsets.Tool) *toolsets.Tool {
 
 // prepareRank turns folders or a table into a list of cases. The job then has
 // the same cohort after a restart, whatever has happened to the folders.
-func (cfg Config) prepareRank(d *toolsets.Draft) error {
+func prepareRank(d *toolsets.Draft) error {
 	var args rankArgs
 	if err := d.Args.Decode(&args); err != nil {
 		return invalid("%s: %v", RankMasks, err)
 	}
-	cases, err := cfg.cohort(d.Args, args.Cases)
+	cases, err := cohort(d.Args, args.Cases)
 	if err != nil {
 		return err
 	}
@@ -73,7 +73,7 @@ func (cfg Config) prepareRank(d *toolsets.Draft) error {
 				continue
 			}
 			if *path, err = d.Catalog.Confine(*path, d.Origin); err != nil {
-				return fmt.Errorf("case %s: %w", cases[i].label(), err)
+				return fmt.Errorf("case %s: %w", cases[i].Label(), err)
 			}
 		}
 	}
@@ -83,14 +83,14 @@ func (cfg Config) prepareRank(d *toolsets.Draft) error {
 	return nil
 }
 
-func (cfg Config) cohort(args toolsets.Args, listed []Case) ([]Case, error) {
+func cohort(args toolsets.Args, listed []Case) ([]Case, error) {
 	switch images, masks, csv := args.String("images"), args.String("masks"), args.String("csv"); {
 	case images != "" && masks != "" && csv == "" && listed == nil:
 		return MatchFolders(images, masks)
 	case images != "" || masks != "":
 	case csv != "" && listed == nil:
-		return cfg.readCSV(csv)
-	case csv == "" && slices.ContainsFunc(listed, Case.complete):
+		return readCSV(csv)
+	case csv == "" && slices.ContainsFunc(listed, Case.Complete):
 		return listed, nil
 	}
 	return nil, invalid("%s needs exactly one cohort", RankMasks).
@@ -100,7 +100,7 @@ func (cfg Config) cohort(args toolsets.Args, listed []Case) ([]Case, error) {
 // decodeRank returns a job's arguments, and the cases that become its rows.
 func decodeRank(given toolsets.Args) (args rankArgs, scored []Case, err error) {
 	err = given.Decode(&args)
-	return args, slices.DeleteFunc(slices.Clone(args.Cases), func(c Case) bool { return !c.complete() }), err
+	return args, slices.DeleteFunc(slices.Clone(args.Cases), func(c Case) bool { return !c.Complete() }), err
 }
 
 func rankBatch(given toolsets.Args) (toolsets.Batch, error) {
@@ -202,16 +202,16 @@ func rankResult(given toolsets.Args, rows []job.Job) (any, error) {
 	verdicts, others := judge(rows)
 	r := Ranking{Task: args.Task, Metric: args.Metric, HigherIsBetter: args.Metric.HigherIsBetter(), Median: median(verdicts)}
 	for i, v := range verdicts {
-		r.Ranking = append(r.Ranking, Ranked{i + 1, cases[v.row].label(), v.Score, v.BadClasses, v.Warnings, rows[v.row].ID})
+		r.Ranking = append(r.Ranking, Ranked{i + 1, cases[v.row].Label(), v.Score, v.BadClasses, v.Warnings, rows[v.row].ID})
 	}
 	for _, i := range others {
-		r.Failures = append(r.Failures, Failure{cases[i].label(), job.Clip(whyNot(rows[i]).Message, maxError), rows[i].ID})
+		r.Failures = append(r.Failures, Failure{cases[i].Label(), job.Clip(whyNot(rows[i]).Message, maxError), rows[i].ID})
 	}
 	for _, c := range args.Cases {
 		if c.Image == "" {
-			r.UnmatchedCases = append(r.UnmatchedCases, Failure{Case: c.label(), Error: "it has no scan"})
+			r.UnmatchedCases = append(r.UnmatchedCases, Failure{Case: c.Label(), Error: "it has no scan"})
 		} else if c.Mask == "" {
-			r.UnmatchedCases = append(r.UnmatchedCases, Failure{Case: c.label(), Error: "it has no mask"})
+			r.UnmatchedCases = append(r.UnmatchedCases, Failure{Case: c.Label(), Error: "it has no mask"})
 		}
 	}
 	if len(verdicts) == 0 && len(others) > 0 {

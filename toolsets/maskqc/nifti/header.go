@@ -67,18 +67,18 @@ func (h *header) fields() []field {
 
 func readHeader(r io.Reader) (*header, error) {
 	data := make([]byte, layoutOf(2).size)
-	n, err := io.ReadFull(r, data)
-	if err != nil && !errors.Is(err, io.EOF) && !errors.Is(err, io.ErrUnexpectedEOF) {
-		return nil, err
-	}
+	n, err := io.ReadFull(r, data) // a small file ends sooner, and may still be whole
 	h := identify(data)
-	if h == nil {
+	switch {
+	case h != nil && n >= layoutOf(h.version).size:
+	case err != nil && !errors.Is(err, io.EOF) && !errors.Is(err, io.ErrUnexpectedEOF):
+		return nil, damaged(err)
+	case h == nil && n == 0 && errors.Is(err, io.ErrUnexpectedEOF), h != nil:
+		return nil, errors.New("it is truncated: it ends within its header")
+	default:
 		return nil, foreign(data[:n])
 	}
 	l := layoutOf(h.version)
-	if n < l.size {
-		return nil, fmt.Errorf("it is truncated: the header ends after %d of %d bytes", n, l.size)
-	}
 	switch string(data[l.magicAt:][:4]) {
 	case l.single[:4]:
 	case l.pair[:4]:

@@ -1,0 +1,133 @@
+package maskqc_test
+
+import (
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"toolq/internal/testkit"
+	"toolq/job"
+	"toolq/toolsets"
+	"toolq/toolsets/maskqc"
+)
+
+// pairs returns the cohort of a call, as "image>mask" from the desk's folder.
+func (d *desk) pairs(given args) (pairs []string, err error) {
+	given["task"] = "hippocampus"
+	checked, err := d.draft(maskqc.RankMasks, given)
+	var drafted struct{ Cases []maskqc.Case }
+	d.must(checked.Decode(&drafted))
+	for _, c := range drafted.Cases {
+		pairs = append(pairs, strings.ReplaceAll(c.Image+">"+c.Mask, d.dir+"/", ""))
+	}
+	return pairs, err
+}
+
+func TestFoldersAreMatchedByName(t *testing.T) {
+	d := newDesk(t)
+	for i, c := range []struct{ scans, masks, want string }{
+		{"a_1.nii.gz a_10.nii.gz ._a_1.nii.gz notes.txt", "a_10.nii A_1.NII.GZ", "a_1.nii.gz>A_1.NII.GZ a_10.nii.gz>a_10.nii"},
+		{"c_7_0000.nii c_7_0001.nii", "c_7.nii", "c_7_0000.nii>c_7.nii"},
+		{"volume-3.nii volume-4.nii", "segmentation-3.nii segmentation-5.nii", "volume-3.nii>segmentation-3.nii >segmentation-5.nii volume-4.nii>"},
+		{"s_1.hdr s_1.img s.nii", "s_1_model_a.nii s_1_model_b.nii", "s_1.hdr>s_1_model_a.nii s_1.hdr>s_1_model_b.nii s.nii>"},
+		{"k.nii x_img.nii x_scan.nii", "k.nii x_seg.nii", "k.nii>k.nii >x_seg.nii x_img.nii> x_scan.nii>"},
+		{"case_01_img.nii case_01_seg.nii p1.nii p1_gt.nii", "", "case_01_img.nii>case_01_seg.nii p1.nii>p1_gt.nii"},
+	} {
+		scans, masks := fmt.Sprint("scans", i), fmt.Sprint("masks", i)
+		for folder, names := range map[string]string{scans: c.scans, masks: c.masks} {
+			for name := range strings.FieldsSeq(names) {
+				d.write(filepath.Join(folder, name), "")
+			}
+		}
+		if c.masks == "" {
+			masks = scans
+		}
+		pairs, err := d.pairs(args{"images": scans, "masks": masks})
+		if got := strings.NewReplacer(scans+"/", "", masks+"/", "").Replace(strings.Join(pairs, " ")); err != nil || got != c.want {
+			t.Errorf("got %q, want %q: %v", got, c.want, err)
+		}
+	}
+}
+
+func TestACohortFromATable(t *testing.T) {
+	d := newDesk(t)
+	table := d.write("lists/cohort.csv", "\ufeffMy study\r\nID;Site;Image;MASK\r\n1;x;scans\\a.nii;"+d.path("b.nii")+"\r\n\r\n2;y;./c.nii;\r\n")
+	if pairs, err := d.pairs(args{"csv": table}); err != nil || !slices.Equal(pairs, []string{"lists/scans/a.nii>b.nii", "lists/c.nii>"}) {
+		t.Errorf("got %q: %v", pairs, err)
+	}
+	for want, given := range map[string]args{
+		"exactly one cohort":    {"csv": table, "images": ".", "masks": "."},
+		"needs exactly one":     {"masks": "."},
+		"no row of":             {"csv": d.write("columns.csv", "scan,mask\na,b\n")},
+		"ragged.csv:3:":         {"csv": d.write("ragged.csv", "image,mask\na,b\nc,d,e\n")},
+		"outside allowed_roots": {"csv": d.write("outside.csv", "image,mask\na,../b.nii\n")},
+		"the limit is 10000":    {"csv": d.write("long.csv", "image,mask\n"+strings.Repeat("a,b\n", 10_001))},
+		"none of the 0 masks":   {"images": ".", "masks": "lists"},
+	} {
+		if _, err := d.pairs(given); err == nil || !strings.Contains(err.Error(), want) || job.AsError(err).Hint == "" {
+			t.Errorf("%v: got %v, want %q", given, err, want)
+		}
+	}
+}
+
+// rank runs a cohort's rows one after another, and sums them up.
+func (d *desk) rank(given args) (testkit.Object, error) {
+	checked, err := d.draft(maskqc.RankMasks, given)
+	d.must(err)
+	tool := d.tool(maskqc.RankMasks)
+	batch, err := tool.Rows(checked)
+	d.must(err)
+	rows := make([]job.Job, len(batch.Rows))
+	for i, row := range batch.Rows {
+		rows[i] = job.Job{ID: job.NewID(), Status: job.Succeeded}
+		if result, err := d.try(row); err != nil {
+			rows[i].Status, rows[i].Error = job.Failed, job.AsError(err)
+		} else {
+			rows[i].Result, err = job.Marshal(result)
+			d.must(err)
+		}
+	}
+	result, err := tool.Spread.Result(checked, rows)
+	return testkit.ToObject(d, result), err
+}
+
+func TestARankingIsWorstFirstAndKeepsItsFailuresApart(t *testing.T) {
+	d := newDesk(t)
+	cases := []maskqc.Case{{Mask: "lonely.nii"}}
+	for _, mask := range []string{
+		save(d, "good.nii", d.truth), save(d, "short.nii", block(2, 9)), save(d, "empty.nii", block(0, 0)),
+		save(d, "swapped.nii", relabel(d.truth, 0, 2, 1)), save(d, "stump.nii", block(2, 4)),
+	} {
+		cases = append(cases, maskqc.Case{Image: "scan.nii", Mask: mask})
+	}
+	for metric, want := range map[string]string{"dice": "swapped stump short good", "hd95": "stump short swapped good"} {
+		r, err := d.rank(args{"task": "hippocampus", "cases": cases, "metric": metric})
+		d.must(err)
+		r.Expect(t, "scored", 4, "failed", 1, "unmatched", 1, "note", nil, "failures.0.case", "empty", "failures.0.error", containing("empty"),
+			"unmatched_cases", []args{{"case": "lonely", "error": "it has no scan"}})
+		var order []string
+		for _, ranked := range r.Objects("ranking") {
+			order = append(order, ranked.Text("case"))
+		}
+		if got := strings.Join(order, " "); got != want {
+			t.Errorf("by %s: %s, want %s", metric, got, want)
+		}
+	}
+
+	many := args{"task": "hippocampus", "cases": slices.Repeat(cases, 20)}
+	r, err := d.rank(many)
+	d.must(err)
+	if r.Expect(t, "scored", 80, "note", containing("get_batch_results")); !toolsets.Fits(r) || len(r.Objects("ranking")) < 5 {
+		t.Errorf("the default reply has %d cases in %d bytes", len(r.Objects("ranking")), len(r.String()))
+	}
+	many["limit"] = 100
+	r, err = d.rank(many)
+	d.must(err)
+	r.Expect(t, "ranking.79.rank", 80, "note", nil)
+
+	if _, err := d.rank(args{"task": "liver", "cases": cases}); err == nil || !strings.Contains(job.AsError(err).Hint, "models download liver") {
+		t.Errorf("with no case scored: %v", err)
+	}
+}
