@@ -89,7 +89,7 @@ func (a *app) root() *cobra.Command {
 
 func (a *app) addAll(root *cobra.Command) {
 	addCommands(root, "Jobs:", a.ui(), a.call(), a.batch(), a.jobs(), a.wait(), a.logs(), a.cancel(), a.retry(), a.answer(), a.results(), a.pictures())
-	addCommands(root, "Tools:", a.tools(), a.check(), a.example(), calc.Command())
+	addCommands(root, "Tools:", a.tools(), a.check(), a.example(), calc.Command(), a.models())
 	addCommands(root, "Serving:", a.mcp(), a.serve(), a.broker(), a.store(), a.worker(), a.gateway())
 	addCommands(root, "The installation:", a.status(), a.workers(), a.drain(), a.stop(), a.setup(), a.doctor(), a.config(), a.token(), a.backup(), a.restore(), a.env(), a.version())
 }

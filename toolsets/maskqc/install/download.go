@@ -53,7 +53,7 @@ func (in Installer) Download(ctx context.Context, task string, replace bool) (b 
 		if b, err = in.place(ctx, sources[0]); err != nil {
 			return err
 		}
-		if slices.ContainsFunc(presetTasks(), func(task string) bool { return !in.Library.Installed(task) }) {
+		if slices.ContainsFunc(PresetTasks(), func(task string) bool { return !in.Library.Installed(task) }) {
 			fmt.Fprintf(in.Log, "The archive is kept for the other tasks. Delete %s if you need none of them.\n", filepath.Dir(archive))
 			return nil
 		}

@@ -44,7 +44,8 @@ func checkpointFiles() []string {
 // weightPrefix starts the name of a task's folder in nnQC's archive.
 const weightPrefix = "weight_"
 
-func presetTasks() (tasks []string) {
+// PresetTasks names the tasks that nnQC has models for.
+func PresetTasks() (tasks []string) {
 	for _, m := range bundle.Presets() {
 		tasks = append(tasks, m.Task)
 	}
@@ -60,7 +61,7 @@ func CheckPreset(task string) error {
 	if task == bundle.ShippedTask {
 		return err.WithHint("That model is built into toolq, and needs no installing.")
 	}
-	return err.WithHint("Its tasks are %s.", strings.Join(presetTasks(), ", "))
+	return err.WithHint("Its tasks are %s.", strings.Join(PresetTasks(), ", "))
 }
 
 // Import installs what lies at a path: a bundle, one task's checkpoints, a
@@ -98,7 +99,7 @@ func (in Installer) sources(path, task string) (sources []source, err error) {
 		s, err := in.fromBundle(path, task)
 		return []source{s}, err
 	}
-	tasks := presetTasks()
+	tasks := PresetTasks()
 	if task != "" {
 		if tasks = []string{task}; CheckPreset(task) != nil {
 			return nil, CheckPreset(task)

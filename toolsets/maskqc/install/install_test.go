@@ -137,7 +137,7 @@ func expectError(t *testing.T, err error, want string) {
 }
 
 func TestADownloadResumesAndServesEveryTask(t *testing.T) {
-	z := newZenodo(t, archive(t, presetTasks()))
+	z := newZenodo(t, archive(t, PresetTasks()))
 	z.breakAfter(1000)
 	_, err := z.Download(t.Context(), "liver", false)
 	expectError(t, err, "502 Bad Gateway")
@@ -191,7 +191,7 @@ func TestNothingInAnArchiveSteersAWrite(t *testing.T) {
 	link := &zip.FileHeader{Name: "weight_cardiac/xa.pt"}
 	link.SetMode(fs.ModeSymlink)
 	path := filepath.Join(t.TempDir(), ArchiveName)
-	must(t, os.WriteFile(path, archive(t, presetTasks(), link,
+	must(t, os.WriteFile(path, archive(t, PresetTasks(), link,
 		&zip.FileHeader{Name: "../../../weight_liver/xa.pt"}, &zip.FileHeader{Name: "weight_liver/../../../../escaped"},
 		&zip.FileHeader{Name: "weight_prostate/xa.pt", UncompressedSize64: 1 << 40},
 	), 0o600))
@@ -226,7 +226,7 @@ func TestImportingFoldersAndBundles(t *testing.T) {
 		_, err := z.Import(t.Context(), dir+path, task)
 		must(t, err)
 	}
-	for _, task := range presetTasks() {
+	for _, task := range PresetTasks() {
 		z.expect(t, task)
 	}
 
