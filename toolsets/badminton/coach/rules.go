@@ -61,7 +61,7 @@ func (q *inquiry) has(phrases ...string) bool {
 func (q *inquiry) topics() []string {
 	w := q.words
 	_, oneReason := findRemedy("", q.question)
-	refusal := w.mention("declin", "withh", "refus", "reject") || q.has("no level", "without a level", "not get a level", "t get a level")
+	refusal := w.mention("declin", "withhold", "withheld", "refus", "reject") || q.has("no level", "without a level", "not get a level", "t get a level")
 	counting := w.mention("often", "percent", "share", "proportion", "%", "outcome", "statistic", "stats", "succe", "publish") || q.has("how many")
 	analyses := w.mention("level", "job", "report", "analy", "fail", "video")
 	switch {
