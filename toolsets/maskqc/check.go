@@ -3,6 +3,7 @@ package maskqc
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"math"
 	"slices"
 	"strings"
@@ -39,11 +40,11 @@ func checkTool() *toolsets.Tool {
 			"Read explain_qc_score before you take a borderline score for a verdict.",
 		Input: toolsets.Object(slices.Concat([]toolsets.Field{
 			taskField(),
-			{Name: "image", Required: true, Schema: path("The scan, as NIfTI.")},
-			{Name: "mask", Required: true, Schema: path("The mask, as NIfTI on the scan's grid.")},
+			{Name: "image", Required: true, Schema: input("The scan, as NIfTI.")},
+			{Name: "mask", Required: true, Schema: input("The mask, as NIfTI on the scan's grid.")},
 		}, scoringFields(), []toolsets.Field{
 			{Name: "overlay", Schema: &jsonschema.Schema{Type: "boolean", Description: "Also return a picture of the worst slices."}},
-			{Name: "save_reconstruction", Schema: path("Write the model's own mask to this .nii or .nii.gz file.")},
+			{Name: "save_reconstruction", Schema: toolsets.File(job.FileOutput, path("Write the model's own mask to this .nii or .nii.gz file."))},
 		})...),
 	}
 }
@@ -58,13 +59,13 @@ func taskField() toolsets.Field {
 func scoringFields() []toolsets.Field {
 	return []toolsets.Field{
 		{Name: "metric", Schema: &jsonschema.Schema{
-			Type: "string", Enum: toolsets.Enum(metrics.Dice, metrics.IoU, metrics.HD95, metrics.ASSD), Default: literal(`"dice"`),
+			Type: "string", Enum: toolsets.Enum(metrics.Dice, metrics.IoU, metrics.HD95, metrics.ASSD), Default: json.RawMessage(`"dice"`),
 			Description: "hd95 and assd are in millimetres.",
 		}},
 		{Name: "num_steps", Schema: &jsonschema.Schema{
 			Type: "integer", Minimum: new(1.0), Maximum: new(float64(bundle.MaxSteps)), Description: "Sampling steps. Unset, the task's own number.",
 		}},
-		{Name: "seed", Schema: &jsonschema.Schema{Type: "integer", Minimum: new(0.0), Maximum: new(float64(math.MaxUint32)), Default: literal("42")}},
+		{Name: "seed", Schema: &jsonschema.Schema{Type: "integer", Minimum: new(0.0), Maximum: new(float64(math.MaxUint32)), Default: json.RawMessage("42")}},
 	}
 }
 
@@ -84,6 +85,9 @@ func respell(args toolsets.Args) error {
 // prepareCheck refuses what the files' headers already rule out, so that such a
 // call does not wait its turn. Files that the gateway cannot see are left to the worker.
 func prepareCheck(d *toolsets.Draft) error {
+	if d.Origin.Sent != nil {
+		return nil // this is a step, on a machine that has none of the caller's files
+	}
 	var args checkArgs
 	if err := d.Args.Decode(&args); err != nil {
 		return invalid("%s: %v", CheckMask, err)

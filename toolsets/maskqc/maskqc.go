@@ -7,10 +7,9 @@
 package maskqc
 
 import (
-	"encoding/json"
-
 	"github.com/google/jsonschema-go/jsonschema"
 
+	"toolq/job"
 	"toolq/producers"
 	"toolq/toolsets"
 	"toolq/toolsets/maskqc/bundle"
@@ -44,4 +43,7 @@ func path(description string) *jsonschema.Schema {
 	return &jsonschema.Schema{Type: "string", Format: toolsets.FormatPath, Description: description}
 }
 
-func literal(value string) json.RawMessage { return json.RawMessage(value) }
+// input is a file that travels to a worker which cannot see it.
+func input(description string) *jsonschema.Schema {
+	return toolsets.File(job.FileInput, path(description))
+}

@@ -1,12 +1,9 @@
 package maskqc
 
 import (
-	"cmp"
-	"encoding/json"
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
 	"github.com/google/jsonschema-go/jsonschema"
 
@@ -43,7 +40,7 @@ func rankTool(check *toolsets.Tool) *toolsets.Tool {
 			{Name: "masks", Schema: path("A folder of masks, matched to the scans by name.")},
 			{Name: "csv", Schema: path("A table with the columns image, mask and optionally name.")},
 			{Name: "cases", Schema: &jsonschema.Schema{Type: "array", MinItems: new(1), MaxItems: new(toolsets.MaxBatchRows), Items: toolsets.Object(
-				toolsets.Field{Name: "image", Schema: path("")}, toolsets.Field{Name: "mask", Schema: path("")},
+				toolsets.Field{Name: "image", Schema: input("")}, toolsets.Field{Name: "mask", Schema: input("")},
 				toolsets.Field{Name: "name", Schema: &jsonschema.Schema{Type: "string"}},
 			)}},
 		}, scoringFields(), []toolsets.Field{
@@ -60,10 +57,30 @@ func prepareRank(d *toolsets.Draft) error {
 	if err := d.Args.Decode(&args); err != nil {
 		return invalid("%s: %v", RankMasks, err)
 	}
-	cases, err := cohort(d.Args, args.Cases)
-	if err != nil {
-		return err
+	d.LimitWindow(args.Parallel)
+	var cases []Case
+	var err error
+	switch images, masks, csv := d.Args.String("images"), d.Args.String("masks"), d.Args.String("csv"); {
+	case images+masks+csv == "" && slices.ContainsFunc(args.Cases, Case.Complete):
+		return nil
+	case images != "" && masks != "" && csv == "" && args.Cases == nil:
+		cases, err = MatchFolders(images, masks)
+	case csv != "" && images+masks == "" && args.Cases == nil:
+		cases, err = readCSV(csv)
+	default:
+		err = invalid("%s needs exactly one cohort", RankMasks).
+			WithHint("Give the folders images and masks; or csv; or cases, each with an image and a mask.")
 	}
+	if err == nil {
+		err = confine(d, cases)
+	}
+	maps.DeleteFunc(d.Args, func(name string, _ any) bool { return name == "images" || name == "masks" || name == "csv" })
+	d.Args["cases"] = cases
+	return err
+}
+
+// confine holds cases that were read from the disk to the rules for those in a call.
+func confine(d *toolsets.Draft, cases []Case) error {
 	if len(cases) > toolsets.MaxBatchRows {
 		return invalid("the cohort has %d cases; the limit is %d", len(cases), toolsets.MaxBatchRows).WithHint("Split it.")
 	}
@@ -72,29 +89,14 @@ func prepareRank(d *toolsets.Draft) error {
 			if *path == "" {
 				continue
 			}
-			if *path, err = d.Catalog.Confine(*path, d.Origin); err != nil {
+			confined, err := d.Catalog.Confine(*path, d.Origin)
+			if err != nil {
 				return fmt.Errorf("case %s: %w", cases[i].Label(), err)
 			}
+			*path = confined
 		}
 	}
-	maps.DeleteFunc(d.Args, func(name string, _ any) bool { return name == "images" || name == "masks" || name == "csv" })
-	d.Args["cases"] = cases
-	d.LimitWindow(args.Parallel)
 	return nil
-}
-
-func cohort(args toolsets.Args, listed []Case) ([]Case, error) {
-	switch images, masks, csv := args.String("images"), args.String("masks"), args.String("csv"); {
-	case images != "" && masks != "" && csv == "" && listed == nil:
-		return MatchFolders(images, masks)
-	case images != "" || masks != "":
-	case csv != "" && listed == nil:
-		return readCSV(csv)
-	case csv == "" && slices.ContainsFunc(listed, Case.Complete):
-		return listed, nil
-	}
-	return nil, invalid("%s needs exactly one cohort", RankMasks).
-		WithHint("Give the folders images and masks; or csv; or cases, each with an image and a mask.")
 }
 
 // decodeRank returns a job's arguments, and the cases that become its rows.
@@ -117,151 +119,4 @@ func rankBatch(given toolsets.Args) (toolsets.Batch, error) {
 		batch.Rows = append(batch.Rows, row)
 	}
 	return batch, err
-}
-
-// Ranking is the result of rank_masks.
-type Ranking struct {
-	Task           string         `json:"task"`
-	Metric         metrics.Metric `json:"metric"`
-	HigherIsBetter bool           `json:"higher_is_better"`
-	Scored         int            `json:"scored"`
-	Failed         int            `json:"failed"`
-	Unmatched      int            `json:"unmatched"`
-	Median         *float64       `json:"median_qc_score"`
-	// The lists are cut to the limit.
-	Ranking        []Ranked  `json:"ranking"`
-	Failures       []Failure `json:"failures,omitempty"`
-	UnmatchedCases []Failure `json:"unmatched_cases,omitempty"`
-	Note           string    `json:"note,omitempty"`
-}
-
-// Ranked is a case that has been scored.
-type Ranked struct {
-	Rank       int        `json:"rank"`
-	Case       string     `json:"case"`
-	Score      *float64   `json:"qc_score"`
-	BadClasses []BadClass `json:"bad_classes,omitempty"`
-	Warnings   []string   `json:"warnings,omitempty"`
-	// JobID is the check_mask job, which has the paths and the full result.
-	JobID string `json:"job_id"`
-}
-
-// Failure is a case that has no score.
-type Failure struct {
-	Case  string `json:"case"`
-	Error string `json:"error"`
-	JobID string `json:"job_id,omitempty"`
-}
-
-// A verdict is the result of one row.
-type verdict struct {
-	Result
-	row int
-}
-
-// rankScore is what a mask is ranked by. That is its score, unless that hides
-// a mislabelled class.
-func (r Result) rankScore() *float64 {
-	score := r.Score
-	for _, b := range r.BadClasses {
-		if b.Fault == faultMislabelled && worseFirst(r.Metric, r.PerClass[b.Class], score) < 0 {
-			score = r.PerClass[b.Class]
-		}
-	}
-	return score
-}
-
-// judge returns the rows that have a result, worst first, and the indices of the others.
-func judge(rows []job.Job) (verdicts []verdict, others []int) {
-	for i, row := range rows {
-		if v := (verdict{row: i}); row.Status == job.Succeeded && json.Unmarshal(row.Result, &v.Result) == nil {
-			verdicts = append(verdicts, v)
-		} else {
-			others = append(others, i)
-		}
-	}
-	slices.SortStableFunc(verdicts, func(a, b verdict) int { return worseFirst(a.Metric, a.rankScore(), b.rankScore()) })
-	return verdicts, others
-}
-
-func sortRows(rows []job.Job) (order []int) {
-	verdicts, others := judge(rows)
-	for _, v := range verdicts {
-		order = append(order, v.row)
-	}
-	return append(order, others...)
-}
-
-func rankResult(given toolsets.Args, rows []job.Job) (any, error) {
-	const maxError = 300
-
-	args, cases, err := decodeRank(given)
-	if err != nil {
-		return nil, err
-	}
-	verdicts, others := judge(rows)
-	r := Ranking{Task: args.Task, Metric: args.Metric, HigherIsBetter: args.Metric.HigherIsBetter(), Median: median(verdicts)}
-	for i, v := range verdicts {
-		r.Ranking = append(r.Ranking, Ranked{i + 1, cases[v.row].Label(), v.Score, v.BadClasses, v.Warnings, rows[v.row].ID})
-	}
-	for _, i := range others {
-		r.Failures = append(r.Failures, Failure{cases[i].Label(), job.Clip(whyNot(rows[i]).Message, maxError), rows[i].ID})
-	}
-	for _, c := range args.Cases {
-		if c.Image == "" {
-			r.UnmatchedCases = append(r.UnmatchedCases, Failure{Case: c.Label(), Error: "it has no scan"})
-		} else if c.Mask == "" {
-			r.UnmatchedCases = append(r.UnmatchedCases, Failure{Case: c.Label(), Error: "it has no mask"})
-		}
-	}
-	if len(verdicts) == 0 && len(others) > 0 {
-		first := whyNot(rows[others[0]])
-		return nil, job.Errorf(job.CodeStepFailed, "none of the %d cases could be scored; the first, %s: %s", len(rows), r.Failures[0].Case, first.Message).
-			WithHint("%s", cmp.Or(first.Hint, "get_batch_results shows each case.")).AsPermanent()
-	}
-	r.Scored, r.Failed, r.Unmatched = len(r.Ranking), len(r.Failures), len(r.UnmatchedCases)
-	return r.limited(args.Limit), nil
-}
-
-func whyNot(row job.Job) *job.Error {
-	if row.Error != nil {
-		return row.Error
-	}
-	return job.Errorf(job.CodeStepFailed, "its job is %s, with no result to rank", row.Status)
-}
-
-func median(verdicts []verdict) *float64 {
-	var scores []float64
-	for _, v := range verdicts {
-		if v.Score != nil {
-			scores = append(scores, *v.Score)
-		}
-	}
-	if len(scores) == 0 {
-		return nil
-	}
-	return rounded(metrics.Percentile(scores, 50))
-}
-
-// limited cuts the lists to a limit or, without one, to what fits a reply.
-func (r Ranking) limited(limit int) Ranking {
-	// recordRoom is left for the job's record, which wait_job puts around a result.
-	const most, fewFailures, recordRoom = 50, 5, 1000
-
-	if limit > 0 {
-		return r.cut(limit, limit)
-	}
-	for n := most; ; n-- {
-		if short := r.cut(n, max(min(n, fewFailures), n/2)); n == 1 || toolsets.Fits([]any{short, strings.Repeat(" ", recordRoom)}) {
-			return short
-		}
-	}
-}
-
-func (r Ranking) cut(ranked, failures int) Ranking {
-	r.Ranking, r.Failures, r.UnmatchedCases = r.Ranking[:min(ranked, r.Scored)], r.Failures[:min(failures, r.Failed)], r.UnmatchedCases[:min(failures, r.Unmatched)]
-	if ranked < r.Scored || failures < r.Failed {
-		r.Note = "The lists are cut short. get_batch_results with this job_id has every case, worst first and then the failed ones."
-	}
-	return r
 }

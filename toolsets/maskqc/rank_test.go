@@ -107,6 +107,9 @@ func TestARankingIsWorstFirstAndKeepsItsFailuresApart(t *testing.T) {
 		d.must(err)
 		r.Expect(t, "scored", 4, "failed", 1, "unmatched", 1, "note", nil, "failures.0.case", "empty", "failures.0.error", containing("empty"),
 			"unmatched_cases", []args{{"case": "lonely", "error": "it has no scan"}})
+		if metric == "dice" {
+			r.Expect(t, "ranking.0.qc_score", 1, "ranking.0.ranked_by_class_score", 0, "ranking.1.ranked_by_class_score", nil)
+		}
 		var order []string
 		for _, ranked := range r.Objects("ranking") {
 			order = append(order, ranked.Text("case"))

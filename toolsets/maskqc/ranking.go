@@ -1,0 +1,165 @@
+package maskqc
+
+import (
+	"cmp"
+	"encoding/json"
+	"slices"
+	"strings"
+
+	"toolq/job"
+	"toolq/toolsets"
+	"toolq/toolsets/maskqc/metrics"
+)
+
+// Ranking is the result of rank_masks.
+type Ranking struct {
+	Task           string         `json:"task"`
+	Metric         metrics.Metric `json:"metric"`
+	HigherIsBetter bool           `json:"higher_is_better"`
+	Scored         int            `json:"scored"`
+	Failed         int            `json:"failed"`
+	Unmatched      int            `json:"unmatched"`
+	Median         *float64       `json:"median_qc_score"`
+	// The lists are cut to the limit.
+	Ranking        []Ranked  `json:"ranking"`
+	Failures       []Failure `json:"failures,omitempty"`
+	UnmatchedCases []Failure `json:"unmatched_cases,omitempty"`
+	Note           string    `json:"note,omitempty"`
+}
+
+// Ranked is a case that has been scored.
+type Ranked struct {
+	Rank  int      `json:"rank"`
+	Case  string   `json:"case"`
+	Score *float64 `json:"qc_score"`
+	// RankedBy is the score of a mislabelled class, where that decides the rank.
+	RankedBy   *float64   `json:"ranked_by_class_score,omitempty"`
+	BadClasses []BadClass `json:"bad_classes,omitempty"`
+	Warnings   []string   `json:"warnings,omitempty"`
+	// JobID is the check_mask job, which has the paths and the full result.
+	JobID string `json:"job_id"`
+}
+
+// Failure is a case that has no score.
+type Failure struct {
+	Case  string `json:"case"`
+	Error string `json:"error"`
+	JobID string `json:"job_id,omitempty"`
+}
+
+// A verdict is the result of one row.
+type verdict struct {
+	Result
+	row int
+}
+
+// rankScore is what a mask is ranked by. That is its score, unless that hides
+// a mislabelled class.
+func (r Result) rankScore() *float64 {
+	score := r.Score
+	for _, b := range r.BadClasses {
+		if b.Fault == faultMislabelled && worseFirst(r.Metric, r.PerClass[b.Class], score) < 0 {
+			score = r.PerClass[b.Class]
+		}
+	}
+	return score
+}
+
+// judge returns the rows that have a result, worst first, and the indices of the others.
+func judge(rows []job.Job) (verdicts []verdict, others []int) {
+	for i, row := range rows {
+		if v := (verdict{row: i}); row.Status == job.Succeeded && json.Unmarshal(row.Result, &v.Result) == nil {
+			verdicts = append(verdicts, v)
+		} else {
+			others = append(others, i)
+		}
+	}
+	slices.SortStableFunc(verdicts, func(a, b verdict) int { return worseFirst(a.Metric, a.rankScore(), b.rankScore()) })
+	return verdicts, others
+}
+
+func sortRows(rows []job.Job) (order []int) {
+	verdicts, others := judge(rows)
+	for _, v := range verdicts {
+		order = append(order, v.row)
+	}
+	return append(order, others...)
+}
+
+func rankResult(given toolsets.Args, rows []job.Job) (any, error) {
+	const maxError = 300
+
+	args, cases, err := decodeRank(given)
+	if err != nil {
+		return nil, err
+	}
+	verdicts, others := judge(rows)
+	r := Ranking{Task: args.Task, Metric: args.Metric, HigherIsBetter: args.Metric.HigherIsBetter(), Median: median(verdicts)}
+	for i, v := range verdicts {
+		ranked := Ranked{Rank: i + 1, Case: cases[v.row].Label(), Score: v.Score, BadClasses: v.BadClasses, Warnings: v.Warnings, JobID: rows[v.row].ID}
+		if v.rankScore() != v.Score {
+			ranked.RankedBy = v.rankScore()
+		}
+		r.Ranking = append(r.Ranking, ranked)
+	}
+	for _, i := range others {
+		r.Failures = append(r.Failures, Failure{cases[i].Label(), job.Clip(whyNot(rows[i]).Message, maxError), rows[i].ID})
+	}
+	for _, c := range args.Cases {
+		if c.Image == "" {
+			r.UnmatchedCases = append(r.UnmatchedCases, Failure{Case: c.Label(), Error: "it has no scan"})
+		} else if c.Mask == "" {
+			r.UnmatchedCases = append(r.UnmatchedCases, Failure{Case: c.Label(), Error: "it has no mask"})
+		}
+	}
+	if len(verdicts) == 0 && len(others) > 0 {
+		first := whyNot(rows[others[0]])
+		return nil, job.Errorf(job.CodeStepFailed, "none of the %d cases could be scored; the first, %s: %s", len(rows), r.Failures[0].Case, first.Message).
+			WithHint("%s", cmp.Or(first.Hint, "get_batch_results shows each case.")).AsPermanent()
+	}
+	r.Scored, r.Failed, r.Unmatched = len(r.Ranking), len(r.Failures), len(r.UnmatchedCases)
+	return r.limited(args.Limit), nil
+}
+
+func whyNot(row job.Job) *job.Error {
+	if row.Error != nil {
+		return row.Error
+	}
+	return job.Errorf(job.CodeStepFailed, "its job is %s, with no result to rank", row.Status)
+}
+
+func median(verdicts []verdict) *float64 {
+	var scores []float64
+	for _, v := range verdicts {
+		if v.Score != nil {
+			scores = append(scores, *v.Score)
+		}
+	}
+	if len(scores) == 0 {
+		return nil
+	}
+	return rounded(metrics.Percentile(scores, 50))
+}
+
+// limited cuts the lists to a limit or, without one, to what fits a reply.
+func (r Ranking) limited(limit int) Ranking {
+	// recordRoom is left for the job's record, which wait_job puts around a result.
+	const most, fewFailures, recordRoom = 50, 8, 1000
+
+	if limit > 0 {
+		return r.cut(limit, limit)
+	}
+	for n := most; ; n-- {
+		if short := r.cut(n, min(n, fewFailures)); n == 1 || toolsets.Fits([]any{short, strings.Repeat(" ", recordRoom)}) {
+			return short
+		}
+	}
+}
+
+func (r Ranking) cut(ranked, failures int) Ranking {
+	r.Ranking, r.Failures, r.UnmatchedCases = r.Ranking[:min(ranked, r.Scored)], r.Failures[:min(failures, r.Failed)], r.UnmatchedCases[:min(failures, r.Unmatched)]
+	if ranked < r.Scored || failures < r.Failed {
+		r.Note = "The lists are cut short. get_batch_results with this job_id has every case, worst first and then the failed ones."
+	}
+	return r
+}
