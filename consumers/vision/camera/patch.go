@@ -1,6 +1,9 @@
 package camera
 
-import "math"
+import (
+	"math"
+	"slices"
+)
 
 const (
 	patchSide = 10
@@ -10,6 +13,8 @@ const (
 	minTexture     = 4.0  // mean squared gradient in the patch's weakest direction
 	minRoundness   = 0.08 // of the weakest direction to the strongest: a mere edge can slide along itself
 	minCorrelation = 0.8
+	minSignal      = 10 // times the energy of noise, which leaves that correlation within reach
+	maxNoise       = 8  // grey levels
 )
 
 // A patch is a square of a key frame that can be found again.
@@ -37,6 +42,7 @@ func (t tensor) texture() float64 {
 // pickPatches returns the best patch of each cell that has a usable one.
 func pickPatches(img plane) (patches []patch) {
 	const margin, step = 3, patchSide * 3 / 4
+	var energies []float32
 	for top := margin; top < img.height; top += cellSide {
 		for left := margin; left < img.width; left += cellSide {
 			var best, p patch
@@ -45,6 +51,7 @@ func pickPatches(img plane) (patches []patch) {
 					if p.cut(img, x, y); p.texture() > best.texture() {
 						best = p
 					}
+					energies = append(energies, p.energy)
 				}
 			}
 			if best.texture() > 0 {
@@ -52,7 +59,14 @@ func pickPatches(img plane) (patches []patch) {
 			}
 		}
 	}
-	return patches
+	if len(patches) == 0 {
+		return nil
+	}
+	// The plainest places show the noise, which looks like texture but is never
+	// the same twice. Where no place is plain, they show nothing.
+	slices.Sort(energies)
+	noise := min(energies[len(energies)/10], maxNoise*maxNoise*patchArea)
+	return slices.DeleteFunc(patches, func(p patch) bool { return p.energy < minSignal*noise })
 }
 
 // cut makes p the patch of img at (x, y).

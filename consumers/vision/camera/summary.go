@@ -18,7 +18,7 @@ const (
 // The most that a fixed camera moves, as shares of the frame's width.
 const (
 	MaxDrift = 0.01
-	MaxShake = 0.0006
+	MaxShake = 0.0004
 )
 
 const (

@@ -5,14 +5,14 @@
 // up to [Width], and Y towards the camera, up to [Length]. The net stands at
 // Y = Length/2. Pixel (0, 0) is the centre of the top left pixel.
 //
-// [Find] traces thin bright strokes, tries the court's pattern on
+// [Find] traces thin strokes, tries the court's pattern on
 // quadrilaterals of them, fits the best few by least squares, and accepts the
 // winner only if the lines that make it a badminton court are really there.
 // [Court.Verify] and [Court.Refine] follow a known court at a fraction of the
 // cost.
 //
-// The lines must be lighter than the floor, and the picture upright. The bend of
-// a wide-angle lens is measured and allowed for.
+// The picture must be upright, and the lines must differ from the floor in
+// brightness, not in hue alone. The bend of a wide-angle lens is allowed for.
 package court
 
 import (
@@ -73,6 +73,7 @@ type Court struct {
 
 	toPixels, toMetres homography // between metres and the pixels that lens straightens
 	lens               lens
+	dark               bool // its lines are darker than the floor
 }
 
 // New returns the court that has the given corners, fully trusted.

@@ -12,14 +12,8 @@ const (
 	smallestSize = 480  // nor halved to less than this
 )
 
-// Shares of the picture's longer side.
-const (
-	maxStrokeWidth = 0.016
-	tolerance      = 0.0018 // leaves room for a lens that bends lines a little
-)
-
-// minTolerance is how well, in pixels, a stroke can be placed.
-const minTolerance = 1.25
+// maxStrokeWidth is the widest that a line may be, as a share of that side.
+const maxStrokeWidth = 0.016
 
 // Find searches a picture for a badminton court. Without one, the error is a
 // [Refusal]. Of several courts it takes the one that shows the most line.
@@ -28,33 +22,34 @@ func Find(img Image) (Court, error) {
 		return Court{}, err
 	}
 	var refusal error
-	for _, l := range levels(img.grey()) {
-		best, err := newScene(l.grey, l.grey.bounds()).find()
-		if err == nil {
-			return best.court().Scaled(l.scale, l.scale), nil
-		}
-		if errors.Is(err, ErrTennis) {
+	light := levels(img.grey())
+	for _, l := range append(light, level{light[0].grey, light[0].scale, true}) {
+		best, err := l.scene(l.grey.bounds()).find()
+		switch {
+		case err == nil:
+			return l.court(best), nil
+		case errors.Is(err, ErrTennis):
 			return Court{}, err
-		}
-		if refusal == nil || errors.Is(refusal, ErrNoLines) {
+		case refusal == nil || errors.Is(refusal, ErrNoLines) && !l.dark:
 			refusal = err
 		}
 	}
 	return Court{}, refusal
 }
 
-// A level is a picture made smaller by some factor.
+// A level is one way to look at a picture.
 type level struct {
 	grey  Image
-	scale float64
+	scale float64 // by which grey is smaller
+	dark  bool    // look for lines that are darker than the floor
 }
 
 // levels returns the sizes to search at, the likeliest first. Thin lines need
 // a large one, and blur and noise a small one.
 func levels(grey Image) []level {
 	size := func(l level) int { return max(l.grey.Width, l.grey.Height) }
-	half := func(l level) level { return level{l.grey.halved(), 2 * l.scale} }
-	l := level{grey, 1}
+	half := func(l level) level { return level{grey: l.grey.halved(), scale: 2 * l.scale} }
+	l := level{grey: grey, scale: 1}
 	for size(l) > largestSize {
 		l = half(l)
 	}
@@ -68,12 +63,14 @@ func levels(grey Image) []level {
 	}
 }
 
-// newScene traces the strokes in one area of a picture.
-func newScene(img Image, area image.Rectangle) *scene {
-	s := &scene{width: float64(img.Width), height: float64(img.Height)}
-	s.tolerance = max(minTolerance, tolerance*s.size())
-	s.lens = lens{middle: Point{(s.width - 1) / 2, (s.height - 1) / 2}, radius: Point{s.size() / 2, s.size() / 2}}
-	s.traced = trace(img.crop(area).grey(), maxStrokeWidth*s.size())
+// scene traces the strokes in one area of the picture.
+func (l level) scene(area image.Rectangle) *scene {
+	s := newScene(l.grey)
+	part := l.grey.crop(area)
+	if l.dark {
+		part = part.inverted()
+	}
+	s.traced = trace(part, maxStrokeWidth*s.size())
 	origin := Point{float64(area.Min.X), float64(area.Min.Y)}
 	for i := range s.traced {
 		t := &s.traced[i]
@@ -87,8 +84,8 @@ func newScene(img Image, area image.Rectangle) *scene {
 func (s *scene) find() (*fit, error) {
 	s.lines = join(s.strokes, s.tolerance)
 	fits := s.search(badminton())
-	if len(fits) > 0 && fits[0].confidence() >= plainConfidence && judge(fits) == nil {
-		return &fits[0], nil // nothing explains these lines better
+	if len(fits) > 0 && fits[0].plain() && judge(fits) == nil {
+		return &fits[0], nil // neither a lens nor a rival could do much better
 	}
 	if rivals := s.search(tennis()); beats(rivals, fits) && rivals[0].isTennis() {
 		return &rivals[0], ErrTennis
@@ -110,9 +107,10 @@ func (s *scene) find() (*fit, error) {
 // beats compares the results of two searches.
 func beats(a, b []fit) bool { return len(a) > 0 && (len(b) == 0 || a[0].score > b[0].score) }
 
-func (f *fit) court() Court {
+// court returns a fit at this level as a court in the original picture.
+func (l level) court(f *fit) Court {
 	const steps = 20
-	c := Court{Confidence: f.confidence(), lens: f.scene.lens}.placed(f.toPixels)
+	c := Court{Confidence: f.confidence(), lens: f.scene.lens, dark: l.dark}.placed(f.toPixels)
 	inside := 0
 	for i := range steps * steps {
 		p := c.Pixels(Point{(float64(i%steps) + 0.5) * Width / steps, (float64(i/steps) + 0.5) * Length / steps})
@@ -121,5 +119,5 @@ func (f *fit) court() Court {
 		}
 	}
 	c.Visible = float64(inside) / (steps * steps)
-	return c
+	return c.Scaled(l.scale, l.scale)
 }

@@ -15,6 +15,18 @@ type scene struct {
 	lines         []line
 }
 
+// newScene returns a picture's scene, as yet without strokes.
+func newScene(img Image) *scene {
+	const (
+		tolerance    = 0.0018 // of the picture's size: floors are not flat, nor lenses perfect
+		minTolerance = 1.25   // pixels: a stroke can be placed no better
+	)
+	s := &scene{width: float64(img.Width), height: float64(img.Height)}
+	s.tolerance = max(minTolerance, tolerance*s.size())
+	s.lens = lens{middle: Point{(s.width - 1) / 2, (s.height - 1) / 2}, radius: Point{s.size() / 2, s.size() / 2}}
+	return s
+}
+
 func (s *scene) size() float64 { return max(s.width, s.height) }
 
 // An overlay is the part of each of a pattern's lines that falls in the
@@ -102,7 +114,7 @@ func (s *scene) settle(p *pattern, h homography, strokes []segment, reaches ...f
 			// Gauss's two points stand for the whole stroke.
 			for _, share := range [...]float64{0.211, 0.789} {
 				at := t.a.towards(t.b, share)
-				q, n := toUnit.apply(at), Point{-l.along.Y, l.along.X}
+				q, n := toUnit.apply(at), l.normal()
 				eq.add([8]float64{n.X * q.X, n.X * q.Y, n.X, n.Y * q.X, n.Y * q.Y, n.Y, -n.dot(q) * q.X, -n.dot(q) * q.Y}, l.beside(at)/unit, weight)
 			}
 		}

@@ -71,6 +71,8 @@ func between(a, b Point) segment {
 	return segment{a, b, b.sub(a).mul(1 / length), length}
 }
 
+func (s *segment) normal() Point { return Point{-s.along.Y, s.along.X} }
+
 // beside returns the signed distance of p from the line through s.
 func (s *segment) beside(p Point) float64 { return s.along.cross(p.sub(s.a)) }
 

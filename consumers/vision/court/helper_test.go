@@ -61,8 +61,12 @@ func (n *tally) add(t *testing.T, name string, p picture) {
 	}
 }
 
+// demand fails the test unless at least one share of the pictures was found, and at most another wrongly.
 func (n *tally) demand(t *testing.T, found, wrong float64) {
 	t.Helper()
+	if n.pictures == 0 {
+		t.Fatal("no picture was tried")
+	}
 	t.Logf("of %d pictures, %d found (mean error %.2f%% of the width) and %d wrong", n.pictures, n.found, 100*n.misses/float64(n.found), n.wrong)
 	if float64(n.found) < found*float64(n.pictures) || float64(n.wrong) > wrong*float64(n.pictures) {
 		t.Errorf("want at least %.0f%% found and at most %.0f%% wrong", 100*found, 100*wrong)
@@ -82,16 +86,20 @@ func (d dice) hall() render.Options {
 	width := []int{640, 854, 1280}[d.IntN(3)]
 	sin, cos := math.Sincos(d.between(-0.9, 0.9) * d.Float64())
 	distance := d.between(11, 26)
-	return render.Options{
+	o := render.Options{
 		Seed: d.Uint64(), Width: width, Height: width * 9 / 16, Seconds: 6,
 		Mat: floors[d.IntN(len(floors))], Surround: floors[d.IntN(len(floors))], Lines: lines[d.IntN(len(lines))],
 		Camera: render.Camera{
 			Position:    render.Vec{X: court.Width/2 + distance*sin, Y: court.Length/2 + distance*cos, Z: distance * d.between(0.14, 0.6)},
 			Target:      render.Vec{X: d.between(2, 4), Y: d.between(7, 9)},
-			FieldOfView: d.between(850, 1200) / distance,
+			FieldOfView: d.between(480, 1100) / distance,
 			Roll:        d.between(-4, 4),
 		},
 	}
+	if wood := floors[len(floors)-1]; o.Mat == wood && d.IntN(2) == 0 {
+		o.Lines = color.RGBA{30, 35, 40, 255}
+	}
+	return o
 }
 
 // warp returns a grey picture of another size. back takes its pixels to those

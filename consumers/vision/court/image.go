@@ -1,6 +1,7 @@
 package court
 
 import (
+	"errors"
 	"fmt"
 	"image"
 	"image/draw"
@@ -43,11 +44,24 @@ func (m Image) bounds() image.Rectangle { return image.Rect(0, 0, m.Width, m.Hei
 func (m Image) row(y int) []byte { return m.Pix[y*m.Stride:][:m.Width*m.Channels] }
 
 func (m Image) crop(r image.Rectangle) Image {
+	if r.Empty() {
+		return newGrey(0, 0)
+	}
 	return Image{m.Pix[r.Min.Y*m.Stride+r.Min.X*m.Channels:], r.Dx(), r.Dy(), m.Stride, m.Channels}
 }
 
 func newGrey(width, height int) Image {
 	return Image{make([]byte, width*height), width, height, width, 1}
+}
+
+func luma(bgr []byte) byte { return byte((29*uint(bgr[0]) + 150*uint(bgr[1]) + 77*uint(bgr[2])) >> 8) }
+
+func (m Image) brightness(x, y int) int {
+	pix := m.Pix[y*m.Stride+x*m.Channels:]
+	if m.Channels == 1 {
+		return int(pix[0])
+	}
+	return int(luma(pix))
 }
 
 // grey returns the picture's brightness.
@@ -59,8 +73,7 @@ func (m Image) grey() Image {
 	for y := range m.Height {
 		src, dst := m.row(y), out.row(y)
 		for x := range dst {
-			p := src[3*x : 3*x+3]
-			dst[x] = byte((29*uint(p[0]) + 150*uint(p[1]) + 77*uint(p[2])) >> 8)
+			dst[x] = luma(src[3*x : 3*x+3])
 		}
 	}
 	return out
@@ -73,6 +86,18 @@ func (m Image) halved() Image {
 		upper, lower, dst := m.row(2*y), m.row(2*y+1), out.row(y)
 		for x := range dst {
 			dst[x] = byte((uint(upper[2*x]) + uint(upper[2*x+1]) + uint(lower[2*x]) + uint(lower[2*x+1]) + 2) / 4)
+		}
+	}
+	return out
+}
+
+// inverted returns the negative of a grey picture.
+func (m Image) inverted() Image {
+	out := newGrey(m.Width, m.Height)
+	for y := range m.Height {
+		dst := out.row(y)
+		for x, v := range m.row(y) {
+			dst[x] = ^v
 		}
 	}
 	return out
@@ -97,7 +122,7 @@ func (m Image) transposed() Image {
 // five frames, a second or more apart, show the court without its players.
 func Median(frames ...Image) (Image, error) {
 	if len(frames) == 0 {
-		return Image{}, Image{}.check()
+		return Image{}, errors.New("there are no frames to take a median of")
 	}
 	first := frames[0]
 	greys := make([]Image, len(frames))

@@ -1,6 +1,9 @@
 package court
 
-import "slices"
+import (
+	"math"
+	"slices"
+)
 
 // A Refusal is the error that says, for a user to read, why a picture gave no court.
 type Refusal string
@@ -9,35 +12,60 @@ func (r Refusal) Error() string { return string(r) }
 
 // The reasons for a refusal.
 const (
-	ErrNoLines   Refusal = "the picture shows no pattern of straight, light lines on a floor"
+	ErrNoLines   Refusal = "the picture shows no pattern of straight lines on a floor"
 	ErrTennis    Refusal = "the lines are those of a tennis court"
 	ErrTooLittle Refusal = "too few of a badminton court's lines can be seen to be sure of it"
+	ErrMisfit    Refusal = "the lines on the floor do not have the shape of a badminton court"
 	ErrCluttered Refusal = "the floor has too many other lines to be sure of a badminton court"
 	ErrAmbiguous Refusal = "the lines that can be seen fit a badminton court in more than one way"
 )
 
 const (
-	minConfidence   = 0.5
-	plainConfidence = 0.9 // from here on, neither a lens nor a rival can do much better
-	minCover        = 0.4 // of one line, for it to count as seen
-	minPurity       = 0.4
+	minCover = 0.4 // of one line, for it to count as seen
+
+	// A fit needs this confidence, and this length of line in picture sizes.
+	minConfidence, minLength = 0.5, 0.75
+	// With these it is plain. Short of them it is doubtful, and has more to prove.
+	plainConfidence, plainLength  = 0.85, 1.5
+	maxOverruns, doubtfulOverruns = 5, 1
+	doubtfulPurity                = 0.4
+
 	// A runner-up with this share of the score is as good, and at this share
 	// of the picture's size it is another answer.
 	closeScore, otherAnswer = 0.92, 0.03
 )
 
-// judge returns why the first of the fits is not to be trusted, if it is not.
+// judge returns why the first of the fits is not to be trusted as a badminton court, if it is not.
 func judge(fits []fit) error {
-	f := &fits[0]
-	switch {
+	switch f := &fits[0]; {
 	case f.score <= 0:
 		return ErrNoLines
-	case f.confidence() < minConfidence || !f.isBadminton() || !f.ahead():
+	case !f.isBadminton():
 		return ErrTooLittle
-	case f.purity() < minPurity:
-		return ErrCluttered
 	case slices.ContainsFunc(fits[1:], f.contestedBy):
 		return ErrAmbiguous
+	default:
+		return f.doubt()
+	}
+}
+
+func (f *fit) plain() bool {
+	return f.confidence() >= plainConfidence && f.seen >= plainLength*f.scene.size()
+}
+
+// doubt returns why a fit, of any pattern, may be an accident.
+func (f *fit) doubt() error {
+	switch overruns := f.overruns(); {
+	case f.confidence() < minConfidence || f.seen < minLength*f.scene.size() || !f.ahead():
+		return ErrTooLittle
+	case overruns > maxOverruns:
+		return ErrMisfit
+	case f.plain():
+		return nil
+	case overruns > doubtfulOverruns || !f.scene.plausible(&f.toPixels, trustedAspect):
+		return ErrMisfit
+	case f.purity() < doubtfulPurity:
+		return ErrCluttered
 	}
 	return nil
 }
@@ -61,14 +89,47 @@ func (f *fit) isBadminton() bool {
 }
 
 func (f *fit) isTennis() bool {
-	return f.confidence() >= (minConfidence+plainConfidence)/2 &&
-		f.count(outerSide, innerSide) >= 3 && f.count(centre) >= 1 && f.count(baseline, shortService) >= 3
+	return f.count(outerSide, innerSide) >= 3 && f.count(centre) == 1 && f.count(baseline, shortService) >= 3 && f.doubt() == nil
 }
 
 // ahead reports whether all of the court is in front of the camera, so that its corners have pixels.
 func (f *fit) ahead() bool {
 	corners := f.pattern.corners()
 	return !slices.ContainsFunc(corners[:], func(p Point) bool { return f.toPixels.depth(p) <= 0 })
+}
+
+// overruns counts the ends of lines past which the paint goes on, as it does
+// when the pattern lies on a part of something larger.
+func (f *fit) overruns() (n int) {
+	const beyond = 0.8 // metres
+	s, stubs := f.scene, *f.pattern
+	for _, flip := range [...]bool{false, true} {
+		stubs.lines = nil
+		for _, m := range f.pattern.lines {
+			if flip {
+				m.a, m.b = m.b, m.a
+			}
+			stubs.lines = append(stubs.lines, marking{a: m.b, b: m.b.towards(m.a, -beyond/m.a.Distance(m.b))})
+		}
+		for k, stub := range s.project(&stubs, &f.toPixels) {
+			if f.cover[k] >= minCover && stub.length >= minRows && s.paintOn(&stub.segment, stub.tolerance) > 2*stub.length/3 {
+				n++
+			}
+		}
+	}
+	return n
+}
+
+// paintOn returns the length of l that strokes run along, however far they go on.
+func (s *scene) paintOn(l *segment, tolerance float64) (length float64) {
+	for i := range s.strokes {
+		if t := &s.strokes[i]; l.parallel(t) {
+			if from, to := l.overlap(t); to > from && math.Abs(t.beside(l.at((from+to)/2))) < tolerance {
+				length += to - from
+			}
+		}
+	}
+	return length
 }
 
 // contestedBy reports whether g is another reading of the same floor, and about as good.

@@ -71,11 +71,11 @@ func (s *scene) likelyBend() (bend float64) {
 
 // focus adjusts the lens for as long as that improves a fit.
 func (f *fit) focus() fit {
+	const minGain = 0.005 // of the line seen, for each step: a pinhole is the likelier camera
 	best := *f
 	for _, step := range [...]float64{bendStep, -bendStep, bendStep / 2, -bendStep / 2, bendStep / 4, -bendStep / 4} {
 		for bend := best.scene.lens.bend + step; bend >= 0 && bend <= maxBend; bend += step {
-			s := f.scene.bent(bend)
-			next := s.measure(f.pattern, s.settle(f.pattern, best.toPixels, s.strokes, 4, 2, 1.5, 1), s.strokes)
+			next := f.scene.bent(bend).polish(f.pattern, best.toPixels)
 			if next.score <= best.score+minGain*best.seen {
 				break
 			}
@@ -85,5 +85,31 @@ func (f *fit) focus() fit {
 	return best
 }
 
-// minGain is the share of line that a step of bend must add: a pinhole is the likelier camera.
-const minGain = 0.005
+// How oblong a square metre may have to be, for a camera to see it as a fit has
+// it. Pictures get cropped and stretched. The search allows more than a doubtful
+// fit is granted, lest a wrong one win because the right one was ruled out.
+const searchAspect, trustedAspect = 0.45, 0.7
+
+// plausible reports whether an upright camera with some lens could see a floor this way.
+func (s *scene) plausible(h *homography, minAspect float64) bool {
+	const (
+		widest, longest = 0.3, 10.0 // focal lengths, in picture sizes
+		maxLean         = 0.5       // the sine of the camera's roll
+	)
+	u := Point{h[0] - s.width/2*h[6], h[3] - s.height/2*h[6]}
+	v := Point{h[1] - s.width/2*h[7], h[4] - s.height/2*h[7]}
+	for f := widest * s.size(); f < longest*s.size(); f *= 1.4 {
+		// The floor's axes in the camera's space are (u, uz) and (v, vz).
+		uz, vz := f*h[6], f*h[7]
+		nx, ny, nz := u.Y*vz-uz*v.Y, uz*v.X-u.X*vz, u.cross(v)
+		area := math.Sqrt(nx*nx + ny*ny + nz*nz)
+		if area*(1+minAspect*minAspect) < minAspect*(u.dot(u)+uz*uz+v.dot(v)+vz*vz) {
+			continue
+		}
+		down := math.Copysign(1, nx*(h[2]-s.width/2*h[8])+ny*(h[5]-s.height/2*h[8])+nz*f*h[8])
+		if math.Abs(nx) < maxLean*area && ny*down > -maxLean*area/2 {
+			return true
+		}
+	}
+	return false
+}

@@ -24,14 +24,15 @@ const (
 	shortService
 )
 
+func (r role) lengthwise() bool { return r == outerSide || r == innerSide || r == centre }
+
 // maxMarkings is the most lines that a pattern has.
 const maxMarkings = 12
 
 // paintWidth is the width of a badminton line, in metres.
 const paintWidth = 0.04
 
-// badminton returns the court of the Laws of Badminton. Its lines come in
-// pairs, left then right or far then near.
+// badminton returns the court of the Laws of Badminton.
 func badminton() *pattern {
 	const side, singles, back, long, short = paintWidth / 2, 0.48, paintWidth / 2, 0.78, 4.70
 	p := &pattern{
@@ -56,7 +57,7 @@ func tennis() *pattern {
 	}
 	p.paint(outerSide, Point{0, 0}, Point{0, length})
 	p.paint(innerSide, Point{singles, 0}, Point{singles, length})
-	p.paint(centre, Point{width / 2, service}, Point{width / 2, length / 2})
+	p.lines = append(p.lines, marking{Point{width / 2, service}, Point{width / 2, length - service}, centre})
 	p.paint(baseline, Point{0, 0}, Point{width, 0})
 	p.paint(shortService, Point{singles, service}, Point{width - singles, service})
 	return p

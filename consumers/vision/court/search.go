@@ -2,7 +2,6 @@ package court
 
 import (
 	"cmp"
-	"iter"
 	"math"
 	"math/bits"
 	"slices"
@@ -12,66 +11,8 @@ import (
 const (
 	maxQuads   = 1000
 	maxGuesses = 120 // fitted to the lines
-	maxFits    = 10  // fitted to every stroke
+	maxFits    = 8   // fitted to every stroke
 )
-
-// quads yields the convex figures that four lines enclose, best lines first.
-func quads(lines []line) iter.Seq[[4]Point] {
-	var (
-		meets    [maxLines]uint64
-		crossing [maxLines][maxLines]Point
-	)
-	for i := range lines {
-		for j := range i {
-			if p, ok := lines[i].meets(&lines[j]); ok {
-				meets[i], meets[j] = meets[i]|1<<j, meets[j]|1<<i
-				crossing[i][j], crossing[j][i] = p, p
-			}
-		}
-	}
-	return func(yield func([4]Point) bool) {
-		count := 0
-		for a := range lines {
-			for b := range a {
-				common := meets[a] & meets[b] & (1<<a - 1)
-				for c := range members(common) {
-					for d := range members(common & (1<<c - 1)) {
-						q := [4]Point{crossing[a][c], crossing[b][c], crossing[b][d], crossing[a][d]}
-						if !convex(q) {
-							continue
-						}
-						if count++; count > maxQuads || !yield(q) {
-							return
-						}
-					}
-				}
-			}
-		}
-	}
-}
-
-func members(set uint64) iter.Seq[int] {
-	return func(yield func(int) bool) {
-		for ; set != 0 && yield(bits.TrailingZeros64(set)); set &= set - 1 {
-		}
-	}
-}
-
-// convex reports whether q is convex, and has no side too short to measure by.
-func convex(q [4]Point) bool {
-	const minSide = 3 // pixels
-	turns := 0
-	for i := range q {
-		side := q[(i+1)%4].sub(q[i])
-		if side.dot(side) < minSide*minSide {
-			return false
-		}
-		if side.cross(q[(i+2)%4].sub(q[i])) > 0 {
-			turns++
-		}
-	}
-	return turns%4 == 0
-}
 
 // A rung is a line that is parallel, on the floor, to two sides of a quad.
 // Those sides are at 0 and 1.
@@ -114,41 +55,42 @@ type reading struct {
 // readings appends the best ways to lay the rungs on lines at the given positions.
 func readings(out []reading, rungs []rung, positions []float64) []reading {
 	const nearBest = 0.85
-	maxSlack, best := (positions[1]-positions[0])/2, 0.0
+	best := 0.0
 	for j := range positions {
 		for i := range j {
-			r := reading{origin: positions[i], size: positions[j] - positions[i]}
-			var taken uint
-			for _, g := range rungs {
-				at, slack := r.origin+g.at*r.size, min(g.slack*r.size+paintWidth/2, maxSlack)
-				if at < -slack || at > positions[len(positions)-1]+slack {
-					continue
-				}
-				for k, position := range positions {
-					if math.Abs(at-position) < slack && taken&(1<<k) == 0 {
-						taken |= 1 << k
-						r.lines |= 1 << g.line
-						r.key |= uint64(g.line+1) << (6 * k)
-						r.weight += g.weight
-					}
-				}
-			}
+			r := read(rungs, positions, positions[i], positions[j]-positions[i])
 			if r.weight >= nearBest*best {
 				out, best = append(out, r), max(best, r.weight)
 			}
 		}
 	}
-	mirror := func(key uint64) (m uint64) {
-		for range positions {
-			m, key = m<<6|key&63, key>>6
+	return slices.DeleteFunc(out, func(r reading) bool { return r.weight < nearBest*best })
+}
+
+// read gives each position the best rung that falls on it.
+func read(rungs []rung, positions []float64, origin, size float64) reading {
+	var (
+		r                          = reading{origin: origin, size: size}
+		last, maxSlack             = len(positions) - 1, (positions[1] - positions[0]) / 2
+		taken, forwards, backwards uint64
+	)
+	for _, g := range rungs {
+		at, slack := origin+g.at*size, min(g.slack*size+paintWidth/2, maxSlack)
+		if at < -slack || at > positions[last]+slack {
+			continue
 		}
-		return m
+		for k, position := range positions {
+			if math.Abs(at-position) < slack && taken&(1<<k) == 0 {
+				taken |= 1 << k
+				forwards |= uint64(g.line+1) << (8 * k)
+				backwards |= uint64(g.line+1) << (8 * (last - k))
+				r.lines |= 1 << g.line
+				r.weight += g.weight
+			}
+		}
 	}
-	out = slices.DeleteFunc(out, func(r reading) bool { return r.weight < nearBest*best })
-	for i := range out {
-		out[i].key = min(out[i].key, mirror(out[i].key))
-	}
-	return out
+	r.key = min(forwards, backwards) // a pattern is its own mirror image
+	return r
 }
 
 // A guess is a way to lay a pattern on the picture.
@@ -184,7 +126,7 @@ func (s *scene) guesses(p *pattern) []guess {
 						continue
 					}
 					h := toPixels.times(homography{1 / x.size, 0, -x.origin / x.size, 0, 1 / y.size, -y.origin / y.size, 0, 0, 1})
-					if s.plausible(&h) {
+					if s.plausible(&h, searchAspect) {
 						seen[key] = true
 						all = append(all, guess{h, x.weight + y.weight})
 					}
@@ -195,32 +137,6 @@ func (s *scene) guesses(p *pattern) []guess {
 	}
 	slices.SortFunc(all, func(a, b guess) int { return cmp.Compare(b.weight, a.weight) })
 	return all[:min(len(all), maxGuesses)]
-}
-
-// plausible reports whether an upright camera with some lens could see a floor
-// this way. It leaves room for a picture that was cropped or stretched.
-func (s *scene) plausible(h *homography) bool {
-	const (
-		widest, longest = 0.3, 10.0 // focal lengths, in picture sizes
-		minAspect       = 0.7       // of a square metre, as the camera would have to see it
-		maxLean         = 0.4       // the sine of the camera's roll
-	)
-	u := Point{h[0] - s.width/2*h[6], h[3] - s.height/2*h[6]}
-	v := Point{h[1] - s.width/2*h[7], h[4] - s.height/2*h[7]}
-	for f := widest * s.size(); f < longest*s.size(); f *= 1.25 {
-		// The floor's axes in the camera's space are (u, uz) and (v, vz).
-		uz, vz := f*h[6], f*h[7]
-		nx, ny, nz := u.Y*vz-uz*v.Y, uz*v.X-u.X*vz, u.cross(v)
-		area := math.Sqrt(nx*nx + ny*ny + nz*nz)
-		if area*(1+minAspect*minAspect) < minAspect*(u.dot(u)+uz*uz+v.dot(v)+vz*vz) {
-			continue
-		}
-		down := math.Copysign(1, nx*(h[2]-s.width/2*h[8])+ny*(h[5]-s.height/2*h[8])+nz*f*h[8])
-		if math.Abs(nx) < maxLean*area && ny*down > -maxLean*area/2 {
-			return true
-		}
-	}
-	return false
 }
 
 // search returns the ways in which the pattern fits the scene, best first.
@@ -242,12 +158,20 @@ func (s *scene) search(p *pattern) []fit {
 		if slices.ContainsFunc(rough[:i], func(g fit) bool { return f.distance(&g) < s.tolerance }) {
 			continue
 		}
-		if h := s.settle(p, f.toPixels, s.strokes, 3, 2, 1.5, 1, 1); s.plausible(&h) {
-			fits = append(fits, s.measure(p, h, s.strokes))
+		if f = s.polish(p, f.toPixels); s.plausible(&f.toPixels, searchAspect) {
+			fits = append(fits, f)
 		}
 	}
 	slices.SortStableFunc(fits, byScore)
 	return fits
+}
+
+// polish fits a pattern closely. Reaching far at first picks up lines that a
+// rough fit missed, or the wrong ones, so it is tried both ways.
+func (s *scene) polish(p *pattern, h homography) fit {
+	near := s.measure(p, s.settle(p, h, s.strokes, 2, 1.5, 1), s.strokes)
+	far := s.measure(p, s.settle(p, h, s.strokes, 6, 4, 2, 1.5, 1), s.strokes)
+	return slices.MinFunc([]fit{near, far}, byScore)
 }
 
 func byScore(a, b fit) int { return cmp.Compare(b.score, a.score) }

@@ -8,8 +8,8 @@ import (
 
 // What counts as a stroke, in the pixels of the picture that is searched.
 const (
-	minEdge      = 2.0 // grey levels a pixel: any less is rounding, even without noise
-	noiseMargin  = 3.5 // edges are so many times the picture's median gradient
+	minEdge      = 1.5 // grey levels a pixel: any less is rounding, even without noise
+	noiseMargin  = 3.0 // edges are so many times the picture's median gradient
 	maxSlope     = 1.2 // beyond this, a stroke is left to the scan in the other direction
 	maxSkip      = 2   // rows in which a stroke may go missing
 	minRows      = 8

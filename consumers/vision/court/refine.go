@@ -5,51 +5,30 @@ import (
 	"math"
 )
 
-// Shares of the picture's longer side.
-const (
-	maxSlip = 0.005 // how far a court may be from its place, and still be there
-	maxMove = 0.02  // how far Refine looks
-)
-
-// Verify reports whether a picture still shows the court where it was, to half
-// a percent of the picture's size.
-func (c Court) Verify(img Image) bool {
-	f, err := c.refit(img)
-	if err != nil {
-		return false
-	}
-	return f.distance(&fit{toPixels: c.toPixels}) < maxSlip*f.scene.size()
-}
+// maxMove is how far Refine looks, as a share of the picture's longer side.
+const maxMove = 0.02
 
 // Refine fits the court again in a picture where it has moved by up to 2% of
 // the picture's size. After a [Refusal], [Find] may still find it.
 func (c Court) Refine(img Image) (Court, error) {
-	f, err := c.refit(img)
+	err := img.check()
 	if err != nil {
 		return Court{}, err
 	}
-	return f.court(), nil
-}
-
-func (c Court) refit(img Image) (*fit, error) {
-	if err := img.check(); err != nil {
-		return nil, err
+	for _, l := range levels(img.grey()) {
+		l.dark = c.dark
+		was, p := c.Scaled(1/l.scale, 1/l.scale), badminton()
+		s := l.scene(was.area(l.grey))
+		s.lens = was.lens
+		s = s.bent(was.lens.bend)
+		f := s.polish(p, s.align(p, was.toPixels))
+		if f.confidence() < keptConfidence*c.Confidence {
+			err = ErrTooLittle
+		} else if err = judge([]fit{f}); err == nil {
+			return l.court(&f), nil
+		}
 	}
-	area := c.area(img)
-	if area.Empty() {
-		return nil, ErrNoLines
-	}
-	s, p := newScene(img, area), badminton()
-	if c.lens.bend > 0 {
-		s.lens = c.lens
-		s = s.bent(c.lens.bend)
-	}
-	h := s.align(p, c.toPixels)
-	f := s.measure(p, s.settle(p, h, s.strokes, 3, 2, 1.5, 1, 1), s.strokes)
-	if f.confidence() < keptConfidence*c.Confidence {
-		return nil, ErrTooLittle
-	}
-	return &f, judge([]fit{f})
+	return Court{}, err
 }
 
 // keptConfidence is the share of a court's confidence that survives players
