@@ -43,7 +43,11 @@ var benchmarks = []benchmark{
 	{"scale", "queries on a long history, beside one a tenth as long", benchScale},
 	{"waiters", "a crowd of HTTP clients that wait for jobs, and then vanish", benchWaiters},
 	{"calc", "a calculator call on stdio, beside an empty tool", benchCalc},
+	{"maskqc", "check_mask, beside PyTorch; only when named", benchMaskQC},
 }
+
+// onRequest lists the benchmarks that need more than Go, and run only when named.
+var onRequest = []string{"maskqc"}
 
 // A lab is what a benchmark has to work with.
 type lab struct {
@@ -105,7 +109,8 @@ func run(ctx context.Context, l lab, names []string) (err error) {
 	var report []section
 	var failures []error
 	for _, b := range benchmarks {
-		if len(names) > 0 && !slices.Contains(names, b.name) || ctx.Err() != nil {
+		byDefault := len(names) == 0 && !slices.Contains(onRequest, b.name)
+		if !byDefault && !slices.Contains(names, b.name) || ctx.Err() != nil {
 			continue
 		}
 		fmt.Fprintf(os.Stderr, "%s: %s\n", b.name, b.about)

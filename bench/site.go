@@ -22,6 +22,8 @@ const stopTime = 20 * time.Second
 type site struct {
 	toolq string
 	home  home.Home
+	// env is added to the environment of its commands.
+	env []string
 	// processes are in the order of their start.
 	processes []*process
 }
@@ -50,6 +52,7 @@ func (s *site) command(ctx context.Context, args ...string) *exec.Cmd {
 	cmd.Env = append(slices.DeleteFunc(os.Environ(), func(variable string) bool {
 		return strings.HasPrefix(variable, "TOOLQ_") || strings.HasPrefix(variable, "MCP_")
 	}), "TOOLQ_HOME="+string(s.home))
+	cmd.Env = append(cmd.Env, s.env...)
 	cmd.Cancel, cmd.WaitDelay = func() error { return cmd.Process.Signal(syscall.SIGTERM) }, stopTime
 	return cmd
 }
