@@ -12,8 +12,8 @@ gates:
   min_court_confidence: 0.5
   # CAMERA_GATE, in percent of the picture's width: how far the picture may
   # stray between two cuts, and how much it may tremble (root mean square).
-  max_drift_pct: 2
-  max_shake_pct: 0.15
+  max_drift_pct: 1
+  max_shake_pct: 0.04
   # RALLY_GATE
   min_rallies: 1
   # COVERAGE_GATE: the share of rallies, rounded up, in which the player must be

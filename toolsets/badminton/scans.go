@@ -227,10 +227,10 @@ func (in resultInput) findings(match *analysis.Match) findings {
 	if match.Meta.Truncated {
 		f.Caveat = fmt.Sprintf("The file is cut short: only %g s of it could be read. %s", match.Meta.ScannedSec, f.Caveat)
 	}
-	for _, p := range match.Players() {
+	for _, p := range match.Footage.Players() {
 		found := foundPlayer{Player: p}
 		if in.Signatures {
-			found.Signature = &p.Subject.Looks[0]
+			found.Signature = &p.Subject.Views[0].Look
 		}
 		f.Players = append(f.Players, found)
 	}

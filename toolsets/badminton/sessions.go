@@ -136,15 +136,15 @@ func (in openInput) fromScan(ctx context.Context, v *visit) (_ *session.Session,
 	switch {
 	case in.Unchecked != nil || in.FPS != 0 || in.Ranges != nil:
 		return nil, reply, cannotOpen("samples, fps and ranges come from the scan when there is a job_id")
-	case in.Player != "" && subject.Looks != nil:
+	case in.Player != "" && subject.Views != nil:
 		return nil, reply, cannotOpen("give player or enrolled_sig, not both")
 	}
 	match, err := v.match(ctx, in.JobID)
 	if err != nil {
 		return nil, reply, err
 	}
-	if subject.Looks == nil {
-		players := match.Players()
+	if subject.Views == nil {
+		players := match.Footage.Players()
 		if in.Player == "" && len(players) > 0 {
 			return nil, reply, cannotOpen("player is missing. %s", analysis.Describe(players))
 		}
@@ -152,8 +152,8 @@ func (in openInput) fromScan(ctx context.Context, v *visit) (_ *session.Session,
 		if err != nil {
 			return nil, reply, err
 		}
-		subject, reply.Player, reply.EnrolledSig = p.Subject, &p, &p.Subject.Looks[0]
-		subject.Rivals = slices.Concat(subject.Rivals, in.RivalSigs)
+		subject = identity.Subject{Views: p.Subject.Views, Rivals: slices.Concat(p.Subject.Rivals, subject.Rivals)}
+		reply.Player, reply.EnrolledSig = &p, &subject.Views[0].Look
 	}
 	return session.New(match.Footage, subject, in.Goal), reply, nil
 }

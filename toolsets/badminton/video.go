@@ -36,7 +36,7 @@ func (in videoInput) maxSeconds() float64 { return min(scan.MaxSeconds, 60*in.Ma
 // onVideo makes t a job of the vision worker that takes a video and the given fields.
 func onVideo(t *toolsets.Tool, fields ...toolsets.Field) *toolsets.Tool {
 	t.Input = toolsets.Object(slices.Concat(
-		[]toolsets.Field{required("video_path", &jsonschema.Schema{Type: "string", Format: toolsets.FormatPath})},
+		[]toolsets.Field{required("video_path", toolsets.File(job.FileInput, of("string", "")))},
 		fields,
 		[]toolsets.Field{
 			optional("max_minutes", orElse("10", &jsonschema.Schema{Type: "number", ExclusiveMinimum: new(0.0), Description: "How much to read from the start, up to 120."})),
@@ -51,6 +51,9 @@ func onVideo(t *toolsets.Tool, fields ...toolsets.Field) *toolsets.Tool {
 		err := draft.Args.Decode(&in)
 		if err = cmp.Or(err, in.Airspace.Validate()); err != nil {
 			return job.Errorf(job.CodeInvalid, "%s: %v", t.Name, err).AsPermanent()
+		}
+		if draft.Origin.Sent != nil {
+			return nil // this is a step, on a machine that has none of the caller's files
 		}
 		video, err := probe.File(in.Path)
 		if err != nil {

@@ -64,9 +64,13 @@ func (a *Analysis) courtGate() bool {
 
 func (a *Analysis) cameraGate() bool {
 	camera, limits := a.Meta.Camera, a.Rubric.Gates
+	steady := camera.DriftPct <= limits.MaxDriftPct && camera.ShakePct <= limits.MaxShakePct
+	if !steady {
+		a.report.Outcome = outcome.CameraShake // if the court was not found either, this is why
+	}
 	return a.take(check{
 		Gate: Gate{
-			Node: "CAMERA_GATE", Passed: camera.DriftPct <= limits.MaxDriftPct && camera.ShakePct <= limits.MaxShakePct,
+			Node: "CAMERA_GATE", Passed: steady,
 			Finding: fmt.Sprintf("the camera drifted by %.2f%% of the picture's width and shook by %.2f%%, and the limits are %g%% and %g%%",
 				camera.DriftPct, camera.ShakePct, limits.MaxDriftPct, limits.MaxShakePct),
 		},

@@ -4,7 +4,6 @@ import (
 	"fmt"
 
 	"toolq/toolsets/badminton/identity"
-	"toolq/toolsets/badminton/scan"
 	"toolq/toolsets/badminton/session"
 	"toolq/toolsets/badminton/trace"
 )
@@ -23,14 +22,14 @@ type Identity struct {
 
 // identify finds the player, and asks if the arguments do not settle who that is.
 func (a *Analysis) identify() (session.Settlement, error) {
-	players := a.Players()
+	players := a.Footage.Players()
 	if len(players) == 0 {
 		return session.Settlement{Reason: "nobody could be followed through a rally"}, nil
 	}
 	chosen, why := a.named(players)
 	subject := subjectOf(chosen)
 	if !identity.Blank(&a.Enrolled) {
-		chosen, subject, why = nil, identity.Subject{Looks: []scan.Signature{a.Enrolled}}, ""
+		chosen, subject, why = nil, identity.Subject{Views: []identity.View{{Look: a.Enrolled}}}, ""
 	}
 	a.Log.Decide(enrolmentGate(len(players), why == ""))
 	if why == "" {
@@ -67,8 +66,7 @@ func (a *Analysis) named(players []identity.Player) (chosen []identity.Player, w
 
 func subjectOf(players []identity.Player) (subject identity.Subject) {
 	for _, p := range players {
-		subject.Looks, subject.Rivals = append(subject.Looks, p.Subject.Looks...), append(subject.Rivals, p.Subject.Rivals...)
-		subject.Height = max(subject.Height, p.Subject.Height)
+		subject.Views, subject.Rivals = append(subject.Views, p.Subject.Views...), append(subject.Rivals, p.Subject.Rivals...)
 	}
 	return subject
 }

@@ -29,14 +29,6 @@ func FromScan(result *scan.Result) Match {
 	return Match{Meta: result.Meta, Rallies: result.Rallies, Footage: identity.FromScan(result)}
 }
 
-// Players lists the people who can be told apart.
-func (m *Match) Players() []identity.Player {
-	if m.Meta.Court == nil {
-		return []identity.Player{}
-	}
-	return m.Footage.Players(m.Meta.Court)
-}
-
 // Choices lists the ways to name a player; see [Choose].
 func Choices() []string {
 	choices := []string{identity.Near, identity.Far}

@@ -5,25 +5,23 @@ import (
 	"errors"
 	"math"
 	"slices"
-
-	"toolq/toolsets/badminton/scan"
 )
 
-// What it takes to claim a stretch.
+// How unlike the subject a stretch may be, and still be claimed.
 const (
-	// Its distance from the subject may be baseReach, plus reachPerSpread times the
-	// noise in the footage, up to maxReach.
-	baseReach      = 0.05
-	reachPerSpread = 0.8
-	maxReach       = 0.13
-	// It must lean towards the subject this clearly, against anybody else.
+	// reach is the usual limit.
+	reach = 0.15
+	// wideReach holds for a front against a back, and within a rally that the
+	// subject is known to play.
+	wideReach = 0.21
+	// Either is less by this among strangers, where this may well be another match.
+	strangersMargin = 0.03
+	// It must also lean towards the subject this clearly, against anybody else.
 	maxLean = 0.42
-	// maxRivals bounds the looks that it is compared with.
-	maxRivals = 32
 )
 
-// minHits is how many of a rally's frames must be within one of a claimed frame.
-const minHits = 4
+// maxRivals bounds the views that a stretch is compared with.
+const maxRivals = 32
 
 // Why there is no plan.
 var (
@@ -35,12 +33,10 @@ var (
 
 // A Subject is the person to find.
 type Subject struct {
-	// Looks are how they look: one, or several if they changed clothes.
-	Looks []scan.Signature `json:"looks"`
-	// Height, in pixels, only helps to order anchors; zero means unknown.
-	Height float64 `json:"height,omitempty"`
-	// Rivals are the looks of people who are known to be somebody else.
-	Rivals []scan.Signature `json:"rivals,omitempty"`
+	// Views are of the subject: one, or several if they changed clothes or ends.
+	Views []View `json:"views"`
+	// Rivals are of people who are known to be somebody else.
+	Rivals []View `json:"rivals,omitempty"`
 }
 
 // A Preference chooses among the tracklets that could be the anchor.
@@ -54,79 +50,62 @@ const (
 	Latest   Preference = "latest"
 )
 
-// Preferences lists the preferences.
-func Preferences() []Preference { return []Preference{Likest, Longest, Earliest, Latest} }
-
-// A Plan says where the subject is.
-type Plan struct {
-	Anchor Key
-	// Claimed are the subject's stretches.
-	Claimed []*Stretch
-}
-
 // Lock anchors on a tracklet that is not to be avoided, and claims what is
-// surely the same person. The subject needs a look. Its errors are those of this package.
+// surely the same person. Its errors are those of this package.
 func (f *Footage) Lock(subject Subject, avoid []Key, prefer Preference) (Plan, error) {
-	l := &lock{Footage: f, reach: f.reach()}
-	for i := range subject.Looks {
-		l.views = append(l.views, &subject.Looks[i])
+	l := f.newLock(subject)
+	likest, err := l.anchor(nil, Likest)
+	if err != nil {
+		return Plan{}, err
 	}
-	for i := range subject.Rivals {
-		l.rivals = append(l.rivals, &subject.Rivals[i])
-	}
-	anchor, err := l.anchor(subject, avoid, prefer)
+	// What the best match tells holds even when it is to be avoided. Otherwise a
+	// stranger in like clothes would become the anchor once the subject is used up.
+	l.calibrate(likest)
+	anchor, err := l.anchor(avoid, prefer)
 	if err != nil {
 		return Plan{}, err
 	}
 	return l.extend(anchor), nil
 }
 
-// reach is how far from the subject a stretch may look in this footage.
-func (f *Footage) reach() float64 {
-	var spreads []float64
-	for _, s := range f.Stretches {
-		for range s.Sightings {
-			spreads = append(spreads, s.Spread)
-		}
-	}
-	return min(maxReach, baseReach+reachPerSpread*median(spreads))
-}
-
-// A lock is what one attempt knows about the subject.
+// A lock is one attempt, with what it has learnt of the subject and their rivals.
 type lock struct {
 	*Footage
-	// views are looks of the subject, and rivals those of others.
-	views, rivals []*scan.Signature
-	reach         float64
+	Subject
+	claimed []*Stretch
+	// calibrated says that the subject has been seen in this footage.
+	calibrated bool
+	// taken holds the claimed frames, and played the rallies that they lie in.
+	taken, played map[int]bool
 }
 
-func (l *lock) anchor(subject Subject, avoid []Key, prefer Preference) (*Stretch, error) {
+func (f *Footage) newLock(subject Subject) *lock {
+	return &lock{
+		Footage: f, Subject: Subject{slices.Clone(subject.Views), slices.Clone(subject.Rivals)},
+		taken: map[int]bool{}, played: map[int]bool{},
+	}
+}
+
+// calibrate puts the best match in the place of a bare signature, which has no
+// side or stature, and may be from one frame or another hall.
+func (l *lock) calibrate(likest *Stretch) {
+	if m := nearest(l.Views, &likest.View); m.Side == "" {
+		*m.View = likest.View
+	}
+	l.calibrated = true
+	l.meetRivals(likest)
+}
+
+func (l *lock) anchor(avoid []Key, prefer Preference) (*Stretch, error) {
 	if len(l.Stretches) == 0 {
 		return nil, ErrNoTracklets
-	}
-	rank := func(s *Stretch) float64 {
-		switch prefer {
-		case Longest:
-			return -float64(s.Tracklet[2])
-		case Earliest:
-			return float64(s.Tracklet[0])
-		case Latest:
-			return -float64(s.Tracklet[1])
-		}
-		// The look of a short stretch is less certain.
-		_, unlike := l.nearest(&s.Look)
-		unlike += s.Spread / math.Sqrt(float64(len(s.Sightings)))
-		if subject.Height > 0 && s.Height > 0 {
-			unlike += Floor * math.Abs(math.Log(s.Height/subject.Height))
-		}
-		return unlike
 	}
 	var alike []*Stretch
 	ranks := map[*Stretch]float64{}
 	for i := range l.Stretches {
 		s := &l.Stretches[i]
-		if _, gap := l.nearest(&s.Look); gap <= l.reach {
-			alike, ranks[s] = append(alike, s), rank(s)
+		if m := nearest(l.Views, &s.View); m.gap <= l.limit(s, m) {
+			alike, ranks[s] = append(alike, s), s.rank(m.gap, prefer)
 		}
 	}
 	slices.SortStableFunc(alike, func(a, b *Stretch) int { return cmp.Compare(ranks[a], ranks[b]) })
@@ -145,108 +124,118 @@ func (l *lock) anchor(subject Subject, avoid []Key, prefer Preference) (*Stretch
 	return nil, err
 }
 
-// extend goes through the stretches outwards from the anchor. Whoever is seen
-// beside a claimed stretch is somebody else, and sharpens the judgement of the rest.
+// rank is lowest for the best anchor.
+func (s *Stretch) rank(gap float64, prefer Preference) float64 {
+	switch prefer {
+	case Longest:
+		return -float64(s.Tracklet[2])
+	case Earliest:
+		return float64(s.Tracklet[0])
+	case Latest:
+		return -float64(s.Tracklet[1])
+	}
+	return gap + reach/math.Sqrt(float64(len(s.Sightings))) // the look of a short stretch is less certain
+}
+
+// extend goes through the stretches outwards from the anchor, and then once more,
+// since a claim can settle a doubt that came before it.
 func (l *lock) extend(anchor *Stretch) Plan {
 	var order []*Stretch
 	for i := range l.Stretches {
-		if s := &l.Stretches[i]; s != anchor {
-			order = append(order, s)
-		}
+		order = append(order, &l.Stretches[i])
 	}
 	away := func(s *Stretch) int { return max(s.first()-anchor.last(), anchor.first()-s.last()) }
 	slices.SortStableFunc(order, func(a, b *Stretch) int { return cmp.Compare(away(a), away(b)) })
 
-	plan := Plan{Anchor: anchor.Tracklet}
-	taken := map[int]bool{}
-	claim := func(s *Stretch) {
-		plan.Claimed = append(plan.Claimed, s)
-		for _, seen := range s.Sightings {
-			taken[seen.Frame] = true
-		}
-		for _, other := range l.beside(s) {
-			l.addRival(&other.Look)
+	if anchor.solid() {
+		l.Views = append(l.Views, anchor.View)
+	}
+	l.claim(anchor)
+	for _, s := range slices.Concat(order, order) {
+		if !slices.ContainsFunc(s.Sightings, func(seen Sighting) bool { return l.taken[seen.Frame] }) && l.sure(s) {
+			l.claim(s)
 		}
 	}
-	l.views = append(l.views, &anchor.Look)
-	claim(anchor)
-	for _, s := range order {
-		if !slices.ContainsFunc(s.Sightings, func(seen Sighting) bool { return taken[seen.Frame] }) && l.sure(s) {
-			claim(s)
-		}
-	}
-	return plan
+	return Plan{Anchor: anchor.Tracklet, Claimed: l.claimed}
 }
 
-func (l *lock) addRival(look *scan.Signature) {
-	known := slices.ContainsFunc(l.rivals, func(rival *scan.Signature) bool { return distance(rival, look) < Floor })
-	if _, gap := l.nearest(look); !known && gap > l.reach && len(l.rivals) < maxRivals {
-		l.rivals = append(l.rivals, look)
+// claim also learns how the subject looks at a new end, and who is seen beside
+// them. It takes no other view from a claim, or a chain of small likenesses
+// could lead to anybody.
+func (l *lock) claim(s *Stretch) {
+	l.claimed, l.played[s.Rally] = append(l.claimed, s), s.Rally > 0
+	for _, seen := range s.Sightings {
+		l.taken[seen.Frame] = true
+	}
+	if s.solid() && nearest(l.Views, &s.View).turned {
+		l.Views = append(l.Views, s.View)
+	}
+	l.meetRivals(s)
+}
+
+func (l *lock) meetRivals(s *Stretch) {
+	for _, other := range l.company(s) {
+		if len(l.Rivals) < maxRivals && nearest(l.Rivals, &other.View).gap > reach/2 {
+			l.Rivals = append(l.Rivals, other.View)
+		}
 	}
 }
 
-// nearest returns the view of the subject that is most like a look.
-func (l *lock) nearest(look *scan.Signature) (view *scan.Signature, gap float64) {
-	view = slices.MinFunc(l.views, func(a, b *scan.Signature) int { return cmp.Compare(distance(a, look), distance(b, look)) })
-	return view, distance(view, look)
+// A match is the known view that is most like another.
+type match struct {
+	*View
+	gap float64
+	// turned says that every known view is from the opposite end.
+	turned bool
+}
+
+func nearest(known []View, v *View) match {
+	m := match{gap: math.Inf(1), turned: !slices.ContainsFunc(known, func(k View) bool { return !opposite(&k, v) })}
+	for i := range known {
+		if k := &known[i]; opposite(k, v) == m.turned {
+			if gap := unlikeness(k, v); gap < m.gap {
+				m.View, m.gap = k, gap
+			}
+		}
+	}
+	return m
+}
+
+// limit is the greatest gap at which a stretch may be the subject.
+func (l *lock) limit(s *Stretch, m match) float64 {
+	limit := reach
+	if m.gap > wideReach+s.Noise {
+		return limit // it is out of reach whoever is beside it
+	}
+	if m.turned || l.played[s.Rally] {
+		limit = wideReach
+	}
+	if !l.played[s.Rally] && l.amongStrangers(s) {
+		limit -= strangersMargin
+	}
+	if !l.calibrated {
+		limit = math.Hypot(limit, s.Noise)
+	}
+	return limit
 }
 
 // sure reports whether a stretch is like the subject, unlike every known rival,
 // and more like the subject than anybody who is seen at the same time.
 func (l *lock) sure(s *Stretch) bool {
-	view, gap := l.nearest(&s.Look)
-	if gap > l.reach {
+	m := nearest(l.Views, &s.View)
+	if m.gap > l.limit(s, m) {
 		return false
 	}
-	for _, rival := range l.rivals {
-		if !math.IsInf(distance(view, rival), 1) && lean(&s.Look, view, rival) > maxLean {
-			return false
-		}
+	leansAway := func(rival View) bool {
+		return !math.IsInf(distance(&m.Look, &rival.Look), 1) && lean(&s.Look, &m.Look, &rival.Look) > maxLean
 	}
-	return !slices.ContainsFunc(l.beside(s), func(other *Stretch) bool { return lean(view, &s.Look, &other.Look) > maxLean })
+	asAlike := func(other *Stretch) bool { return lean(&m.Look, &s.Look, &other.Look) > maxLean }
+	return !slices.ContainsFunc(l.Rivals, leansAway) && !slices.ContainsFunc(l.beside(s), asAlike)
 }
 
-// beside returns the stretches that share a frame with s, and so are other people.
-func (f *Footage) beside(s *Stretch) (others []*Stretch) {
-	for i := range f.Stretches {
-		other := &f.Stretches[i]
-		if other.first() > s.last() {
-			break
-		}
-		if other != s && other.last() >= s.first() && slices.ContainsFunc(other.Sightings, s.has) {
-			others = append(others, other)
-		}
-	}
-	return others
-}
-
-// has reports whether the stretch has a sighting in the same frame.
-func (s *Stretch) has(other Sighting) bool {
-	_, found := slices.BinarySearchFunc(s.Sightings, other.Frame, func(a Sighting, frame int) int { return cmp.Compare(a.Frame, frame) })
-	return found
-}
-
-// Sightings returns where the subject is claimed to be, in order of time.
-func (p Plan) Sightings() (all []Sighting) {
-	for _, s := range p.Claimed {
-		all = append(all, s.Sightings...)
-	}
-	slices.SortFunc(all, func(a, b Sighting) int { return cmp.Compare(a.Frame, b.Frame) })
-	return all
-}
-
-// Missed returns the rallies, counted from 1, that the plan does not cover.
-func (f *Footage) Missed(p Plan) (missed []int) {
-	var hits []int
-	for _, seen := range p.Sightings() {
-		hits = append(hits, seen.Frame-1, seen.Frame, seen.Frame+1)
-	}
-	slices.Sort(hits)
-	hits = slices.Compact(hits)
-	for i, rally := range f.Rallies {
-		if from, to := rally.frames(f.FPS); section(hits, to-1)-section(hits, from-1) < minHits {
-			missed = append(missed, i+1)
-		}
-	}
-	return missed
+// amongStrangers reports whether s has company, none of whom the subject was seen with.
+func (l *lock) amongStrangers(s *Stretch) bool {
+	company := l.company(s)
+	return len(company) > 0 &&
+		!slices.ContainsFunc(company, func(other *Stretch) bool { return nearest(l.Rivals, &other.View).gap <= wideReach })
 }

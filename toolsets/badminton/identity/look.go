@@ -34,23 +34,19 @@ func cellGap(a, b scan.Cell) float64 {
 		valueShare*math.Abs(float64(a.V-b.V))/255
 }
 
-// part names the part of the body that a cell lies on, and says how much it
-// tells about who is there. Clothes tell most; the outer columns, the head and
-// the legs move about and take in the background.
-func part(cell int) (name string, weight float64) {
-	weight = 0.5
+// part names the part of the body that a cell lies on.
+func part(cell int) string {
+	return [scan.Rows]string{"head", "torso", "torso", "torso", "torso", "lower", "lower", "lower", "lower", "feet"}[cell/scan.Columns]
+}
+
+// weight says how much a cell tells about who is there. Shirt and shorts tell
+// most. The head differs between front and back, and limbs move about.
+func weight(cell int) float64 {
+	row := [scan.Rows]float64{0.1, 0.3, 1, 1, 1, 1, 0.5, 0.5, 0.5, 0.5}[cell/scan.Columns]
 	if cell%scan.Columns == scan.Columns/2 {
-		weight = 1
+		return row
 	}
-	switch row := cell / scan.Columns; {
-	case row < 1:
-		return "head", 0.3 * weight
-	case row < 5:
-		return "torso", weight
-	case row < 9:
-		return "lower", 0.5 * weight
-	}
-	return "feet", 0.35 * weight
+	return 0.7 * row
 }
 
 // distance is the weighted root mean square of the gaps between two looks. It
@@ -59,9 +55,8 @@ func distance(a, b *scan.Signature) float64 {
 	var sum, total float64
 	for i := range a {
 		if a[i].Seen && b[i].Seen {
-			_, weight := part(i)
 			gap := cellGap(a[i], b[i])
-			sum, total = sum+weight*gap*gap, total+weight
+			sum, total = sum+weight(i)*gap*gap, total+weight(i)
 		}
 	}
 	if total == 0 {
@@ -80,9 +75,8 @@ func lean(look, first, second *scan.Signature) float64 {
 			continue
 		}
 		if gap := cellGap(first[i], second[i]); gap >= Floor {
-			_, weight := part(i)
-			weight *= gap * gap
-			toFirst, toSecond = toFirst+weight*cellGap(look[i], first[i]), toSecond+weight*cellGap(look[i], second[i])
+			telling := weight(i) * gap * gap
+			toFirst, toSecond = toFirst+telling*cellGap(look[i], first[i]), toSecond+telling*cellGap(look[i], second[i])
 		}
 	}
 	if toFirst+toSecond == 0 {
@@ -152,8 +146,7 @@ type Difference struct {
 func Differences(target *scan.Signature, others []scan.Signature) []Difference {
 	var all []Difference
 	for i, cell := range target {
-		d := Difference{Where: scan.CellName(i), Gap: math.Inf(1), TargetColour: colourName(cell)}
-		d.Part, _ = part(i)
+		d := Difference{Where: scan.CellName(i), Part: part(i), Gap: math.Inf(1), TargetColour: colourName(cell)}
 		for _, other := range others {
 			if gap := cellGap(cell, other[i]); cell.Seen && other[i].Seen && gap < d.Gap {
 				d.Gap, d.OtherColour = gap, colourName(other[i])
@@ -167,8 +160,8 @@ func Differences(target *scan.Signature, others []scan.Signature) []Difference {
 	return all
 }
 
-// Shirt names the colour of the middle of the torso.
-func Shirt(look *scan.Signature) string {
+// shirt names the colour of the middle of the torso.
+func shirt(look *scan.Signature) string {
 	const middle = scan.Columns / 2
 	cells := []scan.Cell{look[2*scan.Columns+middle], look[3*scan.Columns+middle], look[4*scan.Columns+middle]}
 	return colourName(typicalCell(slices.DeleteFunc(cells, func(c scan.Cell) bool { return !c.Seen })))

@@ -11,12 +11,6 @@ import (
 // MaxPlayers is how many people [Footage.Players] tells apart.
 const MaxPlayers = 8
 
-// The ends of the court, as the camera sees them.
-const (
-	Near = "near"
-	Far  = "far"
-)
-
 // A Player is somebody who plays in the footage, as first seen.
 type Player struct {
 	Number int    `json:"number"`
@@ -30,21 +24,22 @@ type Player struct {
 	Subject Subject `json:"-"`
 }
 
-// Players lists the people who can be told apart, in order of their first
-// rally and from the near end. Somebody who changes shirts is listed again.
-func (f *Footage) Players(court *scan.Court) []Player {
+// Players lists the people who can be told apart in the footage of a scan, in
+// order of their first rally and from the near end. Somebody who changes shirts
+// is listed again.
+func (f *Footage) Players() []Player {
 	players := []Player{}
 	known := map[*Stretch]bool{}
-	for i, rally := range f.Rallies {
+	for rally := 1; rally <= len(f.Rallies); rally++ {
 		before := len(players)
 		for _, s := range f.playing(rally) {
-			if known[s] || len(players) == MaxPlayers {
+			// A short stretch that nobody claimed is more likely an odd pose than a newcomer.
+			if known[s] || before > 0 && !s.solid() || len(players) == MaxPlayers {
 				continue
 			}
-			p := f.player(s, court)
-			p.Rally = i + 1
+			p := f.player(s)
 			players = append(players, p)
-			for _, same := range f.like(s) {
+			for _, same := range f.newLock(p.Subject).extend(s).Claimed {
 				known[same] = true
 			}
 		}
@@ -56,20 +51,13 @@ func (f *Footage) Players(court *scan.Court) []Player {
 	return players
 }
 
-// like returns the stretches that show the same person as s.
-func (f *Footage) like(s *Stretch) []*Stretch {
-	l := &lock{Footage: f, reach: f.reach()}
-	return l.extend(s).Claimed
-}
-
 // playing returns the stretches that last for a good part of a rally, longest first.
-func (f *Footage) playing(rally Range) (stretches []*Stretch) {
+func (f *Footage) playing(rally int) (stretches []*Stretch) {
 	const leastShare = 0.25
 
-	from, to := rally.frames(f.FPS)
+	from, to := f.Rallies[rally-1].frames(f.FPS)
 	for i := range f.Stretches {
-		s := &f.Stretches[i]
-		if s.first() >= from && s.last() < to && float64(s.last()-s.first()) >= leastShare*float64(to-from) {
+		if s := &f.Stretches[i]; s.Rally == rally && float64(s.last()-s.first()) >= leastShare*float64(to-from) {
 			stretches = append(stretches, s)
 		}
 	}
@@ -77,23 +65,16 @@ func (f *Footage) playing(rally Range) (stretches []*Stretch) {
 	return stretches
 }
 
-func (f *Footage) player(s *Stretch, court *scan.Court) Player {
-	var depths []float64
-	for _, seen := range s.Sightings {
-		depths = append(depths, court.Metres(seen.Box.Feet())[1])
-	}
-	shown := s.Sightings[len(s.Sightings)/2]
+func (f *Footage) player(s *Stretch) Player {
+	// The sighting that is shown has the usual height, and so is neither a lunge nor a fragment.
+	unusual := func(seen Sighting) float64 { return math.Abs(seen.Box[3] - seen.Box[1] - s.Height) }
+	shown := slices.MinFunc(s.Sightings, func(a, b Sighting) int { return cmp.Compare(unusual(a), unusual(b)) })
 	p := Player{
-		Side: Far, Shirt: Shirt(&s.Look), AtSec: math.Round(1000*float64(shown.Frame)/f.FPS) / 1000, Box: shown.Box,
-		Subject: Subject{Looks: []scan.Signature{s.Look}, Height: s.Height},
+		Side: s.Side, Shirt: shirt(&s.Look), Rally: s.Rally, AtSec: math.Round(1000*float64(shown.Frame)/f.FPS) / 1000, Box: shown.Box,
+		Subject: Subject{Views: []View{s.View}},
 	}
-	if median(depths) > scan.CourtLength/2 {
-		p.Side = Near
-	}
-	for _, other := range f.beside(s) {
-		if len(p.Subject.Rivals) < maxRivals && 2*len(other.Sightings) >= len(s.Sightings) {
-			p.Subject.Rivals = append(p.Subject.Rivals, other.Look)
-		}
+	for _, other := range f.company(s) {
+		p.Subject.Rivals = append(p.Subject.Rivals, other.View)
 	}
 	return p
 }

@@ -1,15 +1,3 @@
-// Package identity finds one person among all the people in a video, and
-// leaves a frame unclaimed rather than guess.
-//
-// [Link] joins sightings into tracklets by place and look. A tracklet is judged
-// in stretches, one for each rally that it touches, so that a wrong link across
-// an unnoticed cut cannot carry a claim into the next rally. [Footage.Lock]
-// anchors on the tracklet most like the subject and extends from there, both
-// ways in time.
-//
-// People are known by the colours of their clothes alone. Two who dress alike
-// and are seen together both stay unclaimed; one who takes the subject's place
-// in the same clothes cannot be told from them.
 package identity
 
 import (
@@ -36,89 +24,23 @@ const (
 // minSightings is the length below which a tracklet may be noise.
 const minSightings = 3
 
-// A Range is a rally's start and duration, in seconds.
-type Range [2]float64
-
-// frames returns the range's first frame, and the one after its last.
-func (r Range) frames(fps float64) (from, to int) { return int(r[0] * fps), int((r[0] + r[1]) * fps) }
-
-// A Key names a tracklet by its first frame, its last frame and its length.
-type Key [3]int
-
-// A Sighting is where somebody was in one frame.
-type Sighting struct {
-	Frame int      `json:"frame"`
-	Box   scan.Box `json:"box"`
-}
-
-// A Stretch is the part of a tracklet within one rally, or between two.
-type Stretch struct {
-	Tracklet Key `json:"tracklet"`
-	// Sightings leaves out those that do not look like the rest.
-	Sightings []Sighting     `json:"sightings"`
-	Look      scan.Signature `json:"look"`
-	// Spread is how far a single sighting typically is from Look.
-	Spread float64 `json:"spread"`
-	Height float64 `json:"height"`
-}
-
-func (s *Stretch) first() int { return s.Sightings[0].Frame }
-func (s *Stretch) last() int  { return s.Sightings[len(s.Sightings)-1].Frame }
-
-// Footage is the people in a video, and its rallies.
-type Footage struct {
-	FPS     float64 `json:"fps"`
-	Samples int     `json:"samples"`
-	Rallies []Range `json:"rallies"`
-	// Stretches are in order of their first frames.
-	Stretches []Stretch `json:"stretches"`
-}
-
-// Link follows the people through the samples. No tracklet crosses a cut.
-func Link(samples []scan.Sample, fps float64, rallies []Range, cutsSec []float64) Footage {
-	samples = slices.Clone(samples)
-	slices.SortStableFunc(samples, func(a, b scan.Sample) int { return cmp.Compare(a.Frame, b.Frame) })
-	var cuts, borders []int
-	for _, sec := range cutsSec {
-		cuts = append(cuts, int(math.Round(sec*fps)))
-	}
-	for _, rally := range rallies {
-		from, to := rally.frames(fps)
-		borders = append(borders, from, to)
-	}
+// follow returns the tracklets in the samples. None crosses a cut, which is a frame.
+func follow(samples []scan.Sample, fps float64, cuts []int) (tracklets [][]step) {
+	samples = slices.SortedStableFunc(slices.Values(samples), func(a, b scan.Sample) int { return cmp.Compare(a.Frame, b.Frame) })
 	slices.Sort(cuts)
-	slices.Sort(borders)
-
 	l := linker{fps: fps}
 	for i, sample := range samples {
-		if i > 0 && section(cuts, samples[i-1].Frame) != section(cuts, sample.Frame) {
+		if i > 0 && upTo(cuts, samples[i-1].Frame) != upTo(cuts, sample.Frame) {
 			l.open = nil
 		}
 		l.add(sample)
 	}
-	f := Footage{FPS: fps, Samples: len(samples), Rallies: rallies}
 	for _, t := range l.all {
 		if len(t.steps) >= minSightings {
-			f.Stretches = append(f.Stretches, t.stretches(borders)...)
+			tracklets = append(tracklets, t.steps)
 		}
 	}
-	slices.SortStableFunc(f.Stretches, func(a, b Stretch) int { return cmp.Compare(a.first(), b.first()) })
-	return f
-}
-
-// FromScan is [Link] for the result of a scan.
-func FromScan(result *scan.Result) Footage {
-	var rallies []Range
-	for _, rally := range result.Rallies {
-		rallies = append(rallies, Range{rally.StartSec, rally.EndSec - rally.StartSec})
-	}
-	return Link(result.Samples, result.Meta.FPS, rallies, result.Meta.Camera.CutsSec)
-}
-
-// section counts the borders at or before a frame.
-func section(borders []int, frame int) int {
-	n, _ := slices.BinarySearch(borders, frame+1)
-	return n
+	return tracklets
 }
 
 type step struct {
@@ -196,35 +118,3 @@ func (l *linker) links(sample scan.Sample) (links []link) {
 }
 
 func height(p *scan.Person) float64 { return cmp.Or(p.Height, p.Box[3]-p.Box[1]) }
-
-func (t *tracklet) stretches(borders []int) (stretches []Stretch) {
-	key := Key{t.steps[0].frame, t.latest().frame, len(t.steps)}
-	for from, to := 0, 0; from < len(t.steps); from = to {
-		for to < len(t.steps) && section(borders, t.steps[to].frame) == section(borders, t.steps[from].frame) {
-			to++
-		}
-		stretches = append(stretches, newStretch(key, t.steps[from:to]))
-	}
-	return stretches
-}
-
-func newStretch(key Key, steps []step) Stretch {
-	// A sighting is odd if it is this many spreads from the look, and more than noise.
-	const oddSpreads, noise = 2.5, 2 * Floor
-
-	looks, heights, gaps := make([]*scan.Signature, len(steps)), make([]float64, len(steps)), make([]float64, len(steps))
-	for i, s := range steps {
-		looks[i], heights[i] = &s.Signature, height(s.Person)
-	}
-	s := Stretch{Tracklet: key, Look: typical(looks), Height: median(heights)}
-	for i, look := range looks {
-		gaps[i] = distance(look, &s.Look)
-	}
-	s.Spread = median(slices.Clone(gaps))
-	for i, step := range steps {
-		if gaps[i] <= max(noise, oddSpreads*s.Spread) {
-			s.Sightings = append(s.Sightings, Sighting{step.frame, step.Box})
-		}
-	}
-	return s
-}

@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"toolq/toolsets/badminton/identity"
+	"toolq/toolsets/badminton/scan"
 	"toolq/toolsets/badminton/trace"
 )
 
@@ -93,13 +94,17 @@ type Settlement struct {
 // Settle runs the whole loop on a new session, and notes each step as a call of
 // the tool that takes it. It fails only with ErrNoSignature.
 func (s *Session) Settle(log *trace.Log) (Settlement, error) {
-	if len(s.Subject.Looks) == 0 {
+	if len(s.Subject.Views) == 0 {
 		return Settlement{}, ErrNoSignature
 	}
 	log.Begin(ToolOpen, s.Goal)(s.Opened(), nil)
 
-	end := log.Begin(ToolExplain, map[string]int{"other_sigs": len(s.Subject.Rivals), "keep": DefaultKeep})
-	end(Explain(log, &s.Subject.Looks[0], s.Subject.Rivals, DefaultKeep), nil)
+	var others []scan.Signature
+	for _, rival := range s.Subject.Rivals {
+		others = append(others, rival.Look)
+	}
+	end := log.Begin(ToolExplain, map[string]int{"other_sigs": len(others), "keep": DefaultKeep})
+	end(Explain(log, &s.Subject.Views[0].Look, others, DefaultKeep), nil)
 
 	var avoid []identity.Key
 	tried := map[string]Proposal{}

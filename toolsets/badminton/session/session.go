@@ -59,11 +59,14 @@ type Evidence struct {
 	Goal
 }
 
-// Subject returns the person who is enrolled, who has no look if nobody is.
+// Subject returns the person who is enrolled, who has no view if nobody is.
 func (e Evidence) Subject() identity.Subject {
-	subject := identity.Subject{Height: e.EnrolledHeight, Rivals: e.RivalSigs}
+	var subject identity.Subject
 	if !identity.Blank(&e.EnrolledSig) {
-		subject.Looks = []scan.Signature{e.EnrolledSig}
+		subject.Views = []identity.View{{Look: e.EnrolledSig, Height: e.EnrolledHeight}}
+	}
+	for _, look := range e.RivalSigs {
+		subject.Rivals = append(subject.Rivals, identity.View{Look: look})
 	}
 	return subject
 }
@@ -103,7 +106,7 @@ func (p Plan) covered() int { return *cmp.Or(p.Covered, new(0)) }
 
 // Open starts a session on samples.
 func Open(e Evidence) *Session {
-	return New(identity.Link(e.Samples, e.FPS, e.Ranges, nil), e.Subject(), e.Goal)
+	return New(identity.FromSamples(e.Samples, e.FPS, e.Ranges), e.Subject(), e.Goal)
 }
 
 // New starts a session on footage.
@@ -125,7 +128,7 @@ type Opened struct {
 
 // Opened describes the session.
 func (s *Session) Opened() Opened {
-	return Opened{s.ID, s.Footage.Samples, s.Footage.FPS, len(s.Footage.Rallies), len(s.Subject.Looks) > 0, s.Goal}
+	return Opened{s.ID, s.Footage.Samples, s.Footage.FPS, len(s.Footage.Rallies), len(s.Subject.Views) > 0, s.Goal}
 }
 
 // Proposal is the result of propose_identity.
@@ -154,7 +157,7 @@ type Reach struct {
 // Propose adds a plan on an anchor that is not to be avoided, and decides what
 // should follow. It fails only with ErrNoSignature.
 func (s *Session) Propose(log *trace.Log, avoid []identity.Key, prefer identity.Preference) (Proposal, error) {
-	if len(s.Subject.Looks) == 0 {
+	if len(s.Subject.Views) == 0 {
 		return Proposal{}, ErrNoSignature
 	}
 	started := time.Now()

@@ -1,0 +1,52 @@
+//go:build opencv && onnx
+
+// Toolq-vision is the worker that scans and analyses badminton videos, with OpenCV.
+package main
+
+import (
+	"os"
+
+	"github.com/spf13/pflag"
+
+	"toolq/consumers/onnx"
+	"toolq/consumers/opencv"
+	"toolq/consumers/vision"
+	"toolq/consumers/vision/players"
+	"toolq/internal/cli"
+	"toolq/internal/daemon"
+	"toolq/producers"
+	"toolq/toolsets"
+	"toolq/toolsets/badminton"
+)
+
+func main() {
+	var model string
+	os.Exit(cli.NativeMain(cli.Native{
+		Name: "toolq-vision", Pool: toolsets.PoolVision,
+		Flags: func(flags *pflag.FlagSet) {
+			flags.StringVar(&model, "person-model", "", "find people with the FastestDet detector in this ONNX `file`, as well as by their movement")
+		},
+		Open: func(site *daemon.Site, queue producers.Source) (daemon.Engine, error) { return open(model, site, queue) },
+	}, os.Args[1:]))
+}
+
+func open(model string, site *daemon.Site, queue producers.Source) (daemon.Engine, error) {
+	engine := daemon.Engine{Libraries: opencv.Libraries()}
+	var scanner vision.Scanner
+	if model != "" {
+		runtime, err := onnx.Open()
+		if err != nil {
+			return daemon.Engine{}, err
+		}
+		detector, err := players.OpenFastestDet(model)
+		if err != nil {
+			return daemon.Engine{}, err
+		}
+		scanner.Model, engine.Close, engine.Libraries["ONNX Runtime"] = detector, detector.Close, runtime
+	}
+	engine.Handlers = badminton.Handlers(scanner, queue, badminton.Settings{
+		RubricPath: site.Home.Rubric(),
+		Retention:  site.Config.Retention.Duration,
+	})
+	return engine, nil
+}

@@ -1,0 +1,197 @@
+// Package identity finds one person among all the people in a video, and
+// leaves a frame unclaimed rather than guess.
+//
+// Sightings are linked into tracklets by place and look. A tracklet is judged
+// in stretches, one for each rally that it touches, so that a wrong link across
+// an unnoticed cut cannot carry a claim into the next rally. [Footage.Lock]
+// anchors on the tracklet most like the subject and extends from there, both
+// ways in time.
+//
+// People are known by their clothes and, on a measured court, their stature. Two
+// who dress alike and are seen together both stay unclaimed. One of the same
+// stature who takes the subject's place in the same clothes cannot be told from them.
+package identity
+
+import (
+	"cmp"
+	"math"
+	"slices"
+
+	"toolq/toolsets/badminton/scan"
+)
+
+// A Range is a rally's start and duration, in seconds.
+type Range [2]float64
+
+// frames returns the range's first frame, and the one after its last.
+func (r Range) frames(fps float64) (from, to int) { return int(r[0] * fps), int((r[0] + r[1]) * fps) }
+
+// A Key names a tracklet by its first frame, its last frame and its length.
+type Key [3]int
+
+// A Sighting is where somebody was in one frame.
+type Sighting struct {
+	Frame int      `json:"frame"`
+	Box   scan.Box `json:"box"`
+}
+
+// A Stretch is the part of a tracklet within one rally, or between two.
+type Stretch struct {
+	Tracklet Key `json:"tracklet"`
+	// Rally counts from 1, and is 0 between rallies.
+	Rally int `json:"rally"`
+	View
+	// Noise is how unlike Look a single sighting is. It is measured only in a caller's
+	// own samples, since their enrolled signature may be just one of those.
+	Noise float64 `json:"noise,omitempty"`
+	// Sightings leaves out those that do not look like the rest.
+	Sightings []Sighting `json:"sightings"`
+}
+
+func (s *Stretch) first() int { return s.Sightings[0].Frame }
+func (s *Stretch) last() int  { return s.Sightings[len(s.Sightings)-1].Frame }
+
+// solid reports whether the stretch is long enough to show somebody in many poses.
+func (s *Stretch) solid() bool { return len(s.Sightings) >= 15 }
+
+// Footage is the people in a video, and its rallies.
+type Footage struct {
+	FPS     float64 `json:"fps"`
+	Samples int     `json:"samples"`
+	Rallies []Range `json:"rallies"`
+	// Stretches are in order of their first frames.
+	Stretches []Stretch `json:"stretches"`
+}
+
+// FromSamples follows the people through samples, which may be in any order.
+func FromSamples(samples []scan.Sample, fps float64, rallies []Range) Footage {
+	f := Footage{FPS: fps, Samples: len(samples), Rallies: rallies}
+	f.divide(follow(samples, fps, nil), nil)
+	return f
+}
+
+// FromScan follows the people of a scan. No tracklet crosses a cut.
+func FromScan(result *scan.Result) Footage {
+	f := Footage{FPS: result.Meta.FPS, Samples: len(result.Samples)}
+	for _, rally := range result.Rallies {
+		f.Rallies = append(f.Rallies, Range{rally.StartSec, rally.EndSec - rally.StartSec})
+	}
+	var cuts []int
+	for _, sec := range result.Meta.Camera.CutsSec {
+		cuts = append(cuts, int(math.Round(sec*f.FPS)))
+	}
+	f.divide(follow(result.Samples, f.FPS, cuts), result.Meta.Court)
+	return f
+}
+
+// upTo counts the sorted frames that are at or before a frame.
+func upTo(frames []int, frame int) int {
+	n, _ := slices.BinarySearch(frames, frame+1)
+	return n
+}
+
+// divide cuts tracklets into stretches. The court may be nil.
+func (f *Footage) divide(tracklets [][]step, court *scan.Court) {
+	var borders []int
+	for _, rally := range f.Rallies {
+		from, to := rally.frames(f.FPS)
+		borders = append(borders, from, to)
+	}
+	slices.Sort(borders)
+	for _, steps := range tracklets {
+		key := Key{steps[0].frame, steps[len(steps)-1].frame, len(steps)}
+		for len(steps) > 0 {
+			n := 1
+			for n < len(steps) && upTo(borders, steps[n].frame) == upTo(borders, steps[0].frame) {
+				n++
+			}
+			s := newStretch(steps[:n])
+			s.Tracklet, s.Rally = key, f.rallyAt(s.first())
+			if court != nil {
+				s.place(court)
+			} else {
+				s.measureNoise(steps[:n])
+			}
+			f.Stretches, steps = append(f.Stretches, s), steps[n:]
+		}
+	}
+	slices.SortStableFunc(f.Stretches, func(a, b Stretch) int { return cmp.Compare(a.first(), b.first()) })
+}
+
+func (f *Footage) rallyAt(frame int) int {
+	return 1 + slices.IndexFunc(f.Rallies, func(r Range) bool {
+		from, to := r.frames(f.FPS)
+		return from <= frame && frame < to
+	})
+}
+
+func newStretch(steps []step) Stretch {
+	// A sighting is odd if it is this many times as far from the look as is usual, and more than noise.
+	const oddFactor, noise = 2.5, 2 * Floor
+
+	looks, heights, gaps := make([]*scan.Signature, len(steps)), make([]float64, len(steps)), make([]float64, len(steps))
+	for i, step := range steps {
+		looks[i], heights[i] = &step.Signature, height(step.Person)
+	}
+	s := Stretch{View: View{Look: typical(looks), Height: median(heights)}}
+	for i, look := range looks {
+		gaps[i] = distance(look, &s.Look)
+	}
+	odd := max(noise, oddFactor*median(slices.Clone(gaps)))
+	for i, step := range steps {
+		if gaps[i] <= odd {
+			s.Sightings = append(s.Sightings, Sighting{step.frame, step.Box})
+		}
+	}
+	return s
+}
+
+func (s *Stretch) measureNoise(steps []step) {
+	const tries, most = 7, 0.3
+
+	var gaps []float64
+	for i := range min(tries, len(steps)) {
+		gaps = append(gaps, unlikeness(&View{Look: steps[i*len(steps)/min(tries, len(steps))].Signature}, &s.View))
+	}
+	s.Noise = min(most, median(gaps))
+}
+
+// place finds the side and the stature.
+func (s *Stretch) place(court *scan.Court) {
+	// A player crouches most of the time, and seldom reaches or jumps.
+	const upright = 0.85
+
+	var depths, heights []float64
+	for _, seen := range s.Sightings {
+		feet := seen.Box.Feet()
+		at, beside := court.Metres(feet), court.Metres(scan.Point{feet[0] + 1, feet[1]})
+		depths = append(depths, at[1])
+		heights = append(heights, (seen.Box[3]-seen.Box[1])*math.Hypot(beside[0]-at[0], beside[1]-at[1]))
+	}
+	if s.Side = Far; median(depths) > scan.CourtLength/2 {
+		s.Side = Near
+	}
+	slices.Sort(heights)
+	if stature := heights[int(upright*float64(len(heights)))]; s.solid() && stature < 10 { // not so at the horizon
+		s.Stature = math.Round(100*stature) / 100
+	}
+}
+
+// beside returns the stretches that share a frame with s, and so are other people.
+func (f *Footage) beside(s *Stretch) (others []*Stretch) {
+	shared := func(other Sighting) bool {
+		_, found := slices.BinarySearchFunc(s.Sightings, other.Frame, func(own Sighting, frame int) int { return cmp.Compare(own.Frame, frame) })
+		return found
+	}
+	for i := 0; i < len(f.Stretches) && f.Stretches[i].first() <= s.last(); i++ {
+		if other := &f.Stretches[i]; other != s && other.last() >= s.first() && slices.ContainsFunc(other.Sightings, shared) {
+			others = append(others, other)
+		}
+	}
+	return others
+}
+
+// company is those beside s who are more than a passing glimpse.
+func (f *Footage) company(s *Stretch) []*Stretch {
+	return slices.DeleteFunc(f.beside(s), func(other *Stretch) bool { return !other.solid() && 2*len(other.Sightings) < len(s.Sightings) })
+}
