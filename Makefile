@@ -2,6 +2,7 @@
 # C++ compiler; the tests also use Node.js and Chromium if they are there.
 
 PREFIX ?= $(HOME)/.local
+FOOTAGE ?= ../shared/badminton
 
 TOOLS := $(CURDIR)/.tools
 GOLANGCI := $(TOOLS)/golangci-lint-v2.15.0
@@ -15,7 +16,7 @@ NATIVE := '$(CURDIR)/scripts/native'
 
 STAMP := $(shell git log -1 --format='-X toolq/internal/version.commit=%h -X toolq/internal/version.committed=%ct' 2>/dev/null)
 
-.PHONY: build demo install dist check-dist dev test lint bench conformance nats torch parity clean
+.PHONY: build demo install dist check-dist dev test lint bench eval-vision conformance nats torch parity clean
 
 build: ## fill bin/
 	CGO_ENABLED=0 go build -ldflags '$(STAMP)' -o bin/ ./cmd/toolq
@@ -50,6 +51,9 @@ lint: $(GOLANGCI) ## lint all Go and Python code, tests too
 
 bench: build $(if $(filter maskqc,$(BENCH)),torch) ## measure toolq beside its baselines
 	cd bench && $(NATIVE) go run . -toolq ../bin/toolq $(BENCH)
+
+eval-vision: ## score the scan engine on the labelled footage in FOOTAGE
+	$(NATIVE) go run ./scripts/evalvision $(EVAL) '$(FOOTAGE)'
 
 torch: ## install PyTorch and MONAI as .tools/torch/bin/python, for training and comparisons
 	scripts/get-libraries '$(TORCH)' $$(cat models/export/conda.txt)

@@ -39,7 +39,6 @@ func newAnalysis(video scan.Video, airspace scan.Airspace, model players.Model) 
 		video: video, airspace: airspace, model: model,
 		gray: gray, colour: fit(video, colourSide).Size(),
 		detector: shuttle.NewDetector(gray),
-		batch:    batch{afterCut: true},
 		keys:     ticker{period: keyGap},
 		samples:  sampler{stride: 1, limit: scan.MaxSightings},
 	}
@@ -48,19 +47,25 @@ func newAnalysis(video scan.Video, airspace scan.Airspace, model players.Model) 
 // add takes the next frame, and does not keep it.
 func (a *analysis) add(ctx context.Context, f *frame) error {
 	motion := a.camera.Add(f.small, f.sec)
-	if cut := motion.Cut || motion.Jump; cut || f.sec-a.batch.from >= batchSec {
+	begins := smoothly
+	if motion.Cut {
+		begins = newTake
+	} else if motion.Jump {
+		begins = leap
+	}
+	if begins != smoothly || f.sec-a.batch.from >= batchSec {
 		if err := a.finishBatch(ctx, f.sec); err != nil {
 			return err
 		}
-		a.batch.restart(f.sec, cut)
+		a.batch.restart(f.sec, begins)
 	}
 	if motion.Cut {
 		a.background.Forget()
-		a.locator.newTake()
+		a.locator.hope()
 	}
 	shift := court.Point{X: motion.X * float64(a.gray.X), Y: motion.Y * float64(a.gray.X)}
 	// The detector answers for an earlier frame, which may be from before a cut.
-	if spots, ok := a.detector.Add(f.gray, f.sec, shift.X, shift.Y); ok && (spots.Shown >= a.batch.from || !a.batch.afterCut) {
+	if spots, ok := a.detector.Add(f.gray, f.sec, shift.X, shift.Y); ok && (spots.Shown >= a.batch.from || a.batch.begins != newTake) {
 		a.batch.spots = append(a.batch.spots, spots)
 	}
 	if a.keys.due(f.sec) || len(a.batch.keys) == 0 {
@@ -76,7 +81,7 @@ func (a *analysis) finishBatch(ctx context.Context, sec float64) error {
 	const glimpse = 0.5 // s: a take this short is part of a wipe or a dissolve
 	b := &a.batch
 	b.to = sec
-	if b.afterCut && b.from > 0 && b.to-b.from < glimpse {
+	if b.begins == newTake && b.from > 0 && b.to-b.from < glimpse {
 		return nil
 	}
 	a.locator.locate(b.keys)
@@ -102,7 +107,7 @@ func (a *analysis) follow(from, to, scale float64, air scan.Airspace) {
 	b := &a.batch
 	spots := slices.DeleteFunc(b.spots, func(f shuttle.Frame) bool { return from > b.from && f.Shown < from || f.Shown > to })
 	arcs := shuttle.Link(spots, scale, func(x, y float64) bool { return air.Contains(scan.Point{x, y}) })
-	if n := len(a.stretches) - 1; n >= 0 && !b.afterCut && a.stretches[n].To == from {
+	if n := len(a.stretches) - 1; n >= 0 && b.begins != newTake && a.stretches[n].To == from {
 		a.stretches[n].To = to
 		a.stretches[n].Arcs = append(a.stretches[n].Arcs, arcs...)
 		return
@@ -143,7 +148,7 @@ func (a *analysis) findPeople(ctx context.Context, c court.Court, v *view, from,
 	// remembered for so long that nobody who stands about is taken for part of it.
 	const memorySec = 4 * batchSec
 	share := (b.to - b.from) / memorySec
-	if b.afterCut {
+	if b.begins != smoothly {
 		share = (b.to - b.from) / batchSec
 	}
 	a.background.Learn(b.snapshots, share)

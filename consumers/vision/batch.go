@@ -14,10 +14,19 @@ const (
 	keyGap   = 1.0 // seconds between the pictures in which the court is checked
 )
 
+// A beginning is how a batch follows the one before it.
+type beginning int
+
+const (
+	newTake beginning = iota // another view
+	leap                     // the same view, but perhaps at another time
+	smoothly
+)
+
 // A batch is some seconds of video without a cut. Its buffers serve the next batch too.
 type batch struct {
 	from, to  float64
-	afterCut  bool // it does not continue the batch before it
+	begins    beginning
 	spots     []shuttle.Frame
 	keys      []key
 	snapshots []players.Snapshot
@@ -33,8 +42,8 @@ type key struct {
 	court *court.Court
 }
 
-func (b *batch) restart(sec float64, afterCut bool) {
-	*b = batch{sec, sec, afterCut, b.spots[:0], b.keys[:0], b.snapshots[:0], b.takenAt[:0]}
+func (b *batch) restart(sec float64, begins beginning) {
+	*b = batch{sec, sec, begins, b.spots[:0], b.keys[:0], b.snapshots[:0], b.takenAt[:0]}
 }
 
 // extend lengthens a slice by one, and returns that element as an earlier use left it.

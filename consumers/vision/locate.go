@@ -21,8 +21,8 @@ type locator struct {
 	refusal        error // of the latest search
 }
 
-// newTake forgets the searches that failed, for the camera shows something else.
-func (l *locator) newTake() { l.failures, l.wait = 0, 0 }
+// hope forgets the searches that failed, for the camera shows something else.
+func (l *locator) hope() { l.failures, l.wait = 0, 0 }
 
 // locate sets the court of each key that shows one.
 func (l *locator) locate(keys []key) {

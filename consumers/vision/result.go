@@ -50,7 +50,9 @@ func (a *analysis) finish(ctx context.Context, sec float64) (*scan.Result, error
 		result.Meta.Court, result.Samples = a.reportCourt(main), a.reportSamples(main)
 	}
 	var kept []rallies.Rally
+	leaps := a.camera.Summary().Jumps
 	for _, stretch := range a.stretches {
+		stretch.Leaps = leaps
 		for _, r := range rallies.Find(stretch) {
 			if flaw := a.flaw(r); flaw != "" {
 				result.Meta.Filtered[flaw]++

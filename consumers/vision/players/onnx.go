@@ -59,7 +59,9 @@ func OpenFastestDet(path string) (*FastestDet, error) {
 }
 
 // Close frees the model.
-func (m *FastestDet) Close() error { return m.session.Destroy() }
+func (m *FastestDet) Close() {
+	_ = m.session.Destroy() // It only frees memory.
+}
 
 // Detect implements Model.
 func (m *FastestDet) Detect(picture *image.RGBA, part image.Rectangle) ([]Person, error) {

@@ -4,6 +4,7 @@ package rallies
 
 import (
 	"math"
+	"sort"
 
 	"toolq/consumers/vision/shuttle"
 )
@@ -14,6 +15,8 @@ type Stretch struct {
 	Arcs     []shuttle.Arc // in order of time
 	// Ceiling is the row of pixels above which the shuttle is about to leave the view.
 	Ceiling float64
+	// Leaps are times at which the picture's content changed abruptly, in order.
+	Leaps []float64
 }
 
 // A Rally is a run of flights. It may be too short or too faint to report.
@@ -35,30 +38,53 @@ const (
 	// The highest serve stays above the picture for less than this.
 	longestAloft = 3.5
 	// The shuttle is lost against the server's body for about this long.
-	serveUnseen = 0.15
+	serveUnseen = 0.25
 	// A calm of this length shows that a flight is the first or the last.
 	calm = 0.4
 )
 
+// flyingSpeed, in m/s, is more than that of a shuttle in somebody's hand.
+const flyingSpeed = 2.5
+
 // Find returns the runs of flights in a stretch, in order of time.
 func Find(s Stretch) []Rally {
-	s.Arcs = s.withoutImpostors()
 	var found []Rally
-	for _, r := range s.joined(s.runs()) {
-		found = append(found, s.rally(s.widened(r)))
+	for _, part := range s.parts() {
+		part.Arcs = part.withoutImpostors()
+		for _, r := range part.joined(part.runs()) {
+			found = append(found, part.rally(part.widened(part.trimmed(r))))
+		}
 	}
 	return found
+}
+
+// parts splits a stretch at its leaps, as the pauses have been edited out there. If the
+// shuttle flies on regardless, it was only a caption or a flash.
+func (s Stretch) parts() []Stretch {
+	var parts []Stretch
+	for _, sec := range s.Leaps {
+		if sec <= s.From || sec >= s.To {
+			continue
+		}
+		i := sort.Search(len(s.Arcs), func(i int) bool { return s.Arcs[i].Last().Sec >= sec })
+		if i < len(s.Arcs) && firm(s.Arcs[i]) && (s.Arcs[i].First().Sec < sec-calm/2 || i > 0 && firm(s.Arcs[i-1]) && meet(s.Arcs[i-1], s.Arcs[i])) {
+			continue
+		}
+		parts = append(parts, Stretch{From: s.From, To: sec, Arcs: s.Arcs[:i], Ceiling: s.Ceiling})
+		s.From, s.Arcs = sec, s.Arcs[i:]
+	}
+	return append(parts, s)
 }
 
 // firm reports whether an arc is a flight beyond doubt. Rackets and shoes make short,
 // crowded arcs, which may fill a rally's gaps but never make or end one.
 func firm(a shuttle.Arc) bool {
-	const minEvidence, minExtent, minSpeed = 1.5, 0.7, 2.5 // sightings, m, m/s
+	const minEvidence, minExtent = 1.5, 0.7 // sightings, m
 	if a.Evidence() < minEvidence || math.Hypot(a.Extent()) < minExtent {
 		return false
 	}
 	for i := range len(a) - 2 {
-		if math.Hypot(a[i:i+3].Velocity()) >= minSpeed {
+		if math.Hypot(a[i:i+3].Velocity()) >= flyingSpeed {
 			return true
 		}
 	}
@@ -79,6 +105,12 @@ func (s Stretch) enters(a shuttle.Arc) bool {
 
 func gap(a, b shuttle.Arc) float64 { return b.First().Sec - a.Last().Sec }
 
+// meet reports whether b begins about where and when a ends.
+func meet(a, b shuttle.Arc) bool {
+	const reach = 1.5 // m
+	return gap(a, b) <= calm && a.Last().Distance(b.First()) <= reach
+}
+
 // withoutImpostors drops what seemed to fly while the shuttle was above the picture.
 func (s Stretch) withoutImpostors() []shuttle.Arc {
 	var arcs []shuttle.Arc
@@ -95,8 +127,10 @@ func (s Stretch) withoutImpostors() []shuttle.Arc {
 	return arcs
 }
 
-// A run is the arcs from first to last, both firm.
-type run struct{ first, last, firm int }
+// A run is the indexes of firm arcs that belong together.
+type run []int
+
+func (r run) last() int { return r[len(r)-1] }
 
 // runs chains the firm arcs between which play clearly went on.
 func (s Stretch) runs() []run {
@@ -105,11 +139,10 @@ func (s Stretch) runs() []run {
 		if !firm(arc) {
 			continue
 		}
-		if n := len(runs) - 1; n >= 0 && s.continues(runs[n].last, i) {
-			runs[n].last = i
-			runs[n].firm++
+		if n := len(runs) - 1; n >= 0 && s.continues(runs[n].last(), i) {
+			runs[n] = append(runs[n], i)
 		} else {
-			runs = append(runs, run{i, i, 1})
+			runs = append(runs, run{i})
 		}
 	}
 	return runs
@@ -137,9 +170,8 @@ func (s Stretch) joined(runs []run) []run {
 	var out []run
 	for _, r := range runs {
 		n := len(out) - 1
-		if n >= 0 && min(out[n].firm, r.firm) > 1 && gap(s.Arcs[out[n].last], s.Arcs[r.first]) <= shortestPause {
-			out[n].last = r.last
-			out[n].firm += r.firm
+		if n >= 0 && min(len(out[n]), len(r)) > 1 && gap(s.Arcs[out[n].last()], s.Arcs[r[0]]) <= shortestPause {
+			out[n] = append(out[n], r...)
 		} else {
 			out = append(out, r)
 		}
@@ -147,26 +179,40 @@ func (s Stretch) joined(runs []run) []run {
 	return out
 }
 
+// trimmed drops a faint arc from either end of a run if it does not meet the rest.
+func (s Stretch) trimmed(r run) run {
+	const faint = 4 // sightings
+	if first := s.Arcs[r[0]]; len(r) > 1 && first.Evidence() < faint && !s.leaves(first) && !meet(first, s.Arcs[r[1]]) {
+		r = r[1:]
+	}
+	if last := s.Arcs[r.last()]; len(r) > 1 && last.Evidence() < faint && !s.enters(last) && !meet(s.Arcs[r[len(r)-2]], last) {
+		r = r[:len(r)-1]
+	}
+	return r
+}
+
 // widened adds a doubtful arc at either end if it meets the run: a low serve and a
 // shuttle that drops from the net are both short, and close to a player.
 func (s Stretch) widened(r run) []shuttle.Arc {
-	meet := func(a, b shuttle.Arc) bool {
-		const reach = 1.5 // m
-		return gap(a, b) <= calm && a.Last().Distance(b.First()) <= reach
+	first, last := r[0], r.last()
+	if first > 0 && meet(s.Arcs[first-1], s.Arcs[first]) {
+		first--
 	}
-	if r.first > 0 && meet(s.Arcs[r.first-1], s.Arcs[r.first]) {
-		r.first--
+	if last+1 < len(s.Arcs) && meet(s.Arcs[last], s.Arcs[last+1]) {
+		last++
 	}
-	if r.last+1 < len(s.Arcs) && meet(s.Arcs[r.last], s.Arcs[r.last+1]) {
-		r.last++
+	// What follows the last flight and stays level is the dead shuttle, sliding.
+	const level = 0.35 // m
+	if _, height := s.Arcs[last].Extent(); height < level && last > r[0] {
+		last--
 	}
-	return s.Arcs[r.first : r.last+1]
+	return s.Arcs[first : last+1]
 }
 
 func (s Stretch) rally(arcs []shuttle.Arc) Rally {
 	first, last := arcs[0], arcs[len(arcs)-1]
 	r := Rally{
-		Start:     max(s.From, first.First().Shown-serveUnseen),
+		Start:     first.First().Shown,
 		End:       min(s.To, last.Last().Repeated),
 		Arcs:      arcs,
 		Shots:     s.strokes(arcs),
@@ -176,8 +222,11 @@ func (s Stretch) rally(arcs []shuttle.Arc) Rally {
 	// A shuttle above the picture is still in play.
 	const usualAloft = 1.0
 	if s.enters(first) {
-		r.Start = max(s.From, r.Start-usualAloft)
+		r.Start -= usualAloft
+	} else if math.Hypot(first.Head().Velocity()) > flyingSpeed {
+		r.Start -= serveUnseen
 	}
+	r.Start = max(r.Start, s.From)
 	if s.leaves(last) {
 		r.End = min(s.To, r.End+usualAloft)
 	}

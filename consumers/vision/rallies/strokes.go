@@ -2,6 +2,7 @@ package rallies
 
 import (
 	"math"
+	"slices"
 
 	"toolq/consumers/vision/shuttle"
 )
@@ -13,6 +14,7 @@ const (
 
 // strokes counts the serve, and each later change of speed that only a racket explains.
 func (s Stretch) strokes(arcs []shuttle.Arc) int {
+	arcs = slices.DeleteFunc(slices.Clone(arcs), func(a shuttle.Arc) bool { return !firm(a) })
 	count, latest := 1, arcs[0].First().Sec
 	consider := func(before, after shuttle.Arc) {
 		if at := after.First().Sec; at-latest >= quickestReply && struck(before, after) {
@@ -22,7 +24,8 @@ func (s Stretch) strokes(arcs []shuttle.Arc) int {
 	for i, arc := range arcs {
 		if i > 0 && !s.leaves(arcs[i-1]) && !s.enters(arc) {
 			consider(arcs[i-1].Tail(), arc.Head())
-			count += int(gap(arcs[i-1], arc) / usualFlight)
+			// A long gap hides whole flights.
+			count += int(gap(arcs[i-1], arc)/usualFlight + 0.3)
 		}
 		// A gentle stroke bends an arc without breaking it.
 		for at := 2; at+3 <= len(arc); at++ {
@@ -36,15 +39,21 @@ func (s Stretch) strokes(arcs []shuttle.Arc) int {
 // flight into that of the next. Drag only slows a shuttle, and gravity only pulls it down.
 func struck(before, after shuttle.Arc) bool {
 	const (
-		noise    = 1.2  // m/s
-		halfLife = 0.15 // s: the least in which drag halves a speed
+		noise       = 0.8  // m/s
+		drag        = 0.21 // per metre, for a shuttle that falls at 6.8 m/s at most
+		unseenSpeed = 8.0  // m/s towards the camera or away, which adds to the drag
 	)
 	x0, y0 := before.Velocity()
 	x1, y1 := after.Velocity()
 	dt := (after.First().Sec + after.Last().Sec - before.First().Sec - before.Last().Sec) / 2
-	left := math.Exp2(-dt / halfLife)
+	speed := math.Hypot(x0, y0)
+	// Uneven frame times make a steady flight seem to surge, but never to turn.
+	if next := math.Hypot(x1, y1); x0*x1+y0*y1 > 0.95*speed*next && max(speed, next) < 2*min(speed, next) {
+		return false
+	}
+	left := 1 / (1 + drag*(speed+unseenSpeed)*dt)
 	outside := func(v, a, b float64) float64 { return max(0, min(a, b)-v, v-max(a, b)) }
 	across := outside(x1, x0, x0*left)
 	down := outside(y1, min(y0, y0*left), max(y0, y0*left)+shuttle.Gravity*dt)
-	return math.Hypot(across, down) > noise+0.2*math.Hypot(x0, y0)
+	return math.Hypot(across, down) > noise+0.15*speed
 }

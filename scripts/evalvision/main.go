@@ -1,0 +1,68 @@
+//go:build opencv && onnx
+
+// Evalvision scores the scan engine on labelled footage, and fails if a target is missed.
+//
+//	evalvision [-only REGEXP] [-shaken N] [-model FILE] FOLDER
+//
+// The folder holds labels.json and the files that it names. docs/vision.md describes the scores.
+package main
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"os"
+	"regexp"
+	"slices"
+
+	"toolq/consumers/vision"
+	"toolq/consumers/vision/players"
+)
+
+func main() {
+	if err := run(); err != nil {
+		fmt.Fprintln(os.Stderr, "evalvision:", err)
+		os.Exit(1)
+	}
+}
+
+func run() error {
+	only := flag.String("only", "", "score the files whose names match this `regexp`")
+	shaken := flag.Int("shaken", 3, "add shake to this many clips from a fixed camera")
+	model := flag.String("model", "", "find people with the FastestDet detector in this `file`")
+	flag.Parse()
+	if flag.NArg() != 1 {
+		return errors.New("name the folder that holds labels.json")
+	}
+	wanted, err := regexp.Compile(*only)
+	if err != nil {
+		return err
+	}
+	all, err := readLabels(flag.Arg(0))
+	if err != nil {
+		return err
+	}
+	e := evaluation{folder: flag.Arg(0), toShake: *shaken}
+	if *model != "" {
+		detector, err := players.OpenFastestDet(*model)
+		if err != nil {
+			return err
+		}
+		defer detector.Close()
+		e.scanner = vision.Scanner{Model: detector}
+	}
+	unwanted := func(c clip) bool { return !wanted.MatchString(c.name()) }
+	fmt.Printf(row, "clip", "corners", "camera", "rallies", "shuttle", "both players", "reported")
+	for _, c := range slices.DeleteFunc(all.Clips, unwanted) {
+		if err := e.clip(context.Background(), c); err != nil {
+			return fmt.Errorf("%s: %w", c.File, err)
+		}
+	}
+	for _, c := range slices.DeleteFunc(all.Stills, unwanted) {
+		if err := e.still(c); err != nil {
+			return fmt.Errorf("%s: %w", c.File, err)
+		}
+	}
+	return e.verdict()
+}
