@@ -20,6 +20,7 @@ func (d *desk) readToolsets(context.Context, *sdk.ReadResourceRequest) (*sdk.Rea
 	type toolset struct {
 		Name        string   `json:"name"`
 		Description string   `json:"description"`
+		BuiltIn     bool     `json:"built_in"`
 		Tools       []string `json:"tools"`
 	}
 	view := d.cfg.Catalog.View()
@@ -33,7 +34,7 @@ func (d *desk) readToolsets(context.Context, *sdk.ReadResourceRequest) (*sdk.Rea
 			}
 		}
 		if names != nil {
-			sets = append(sets, toolset{set.Name, set.Description, names})
+			sets = append(sets, toolset{set.Name, set.Description, set.Source == "", names})
 		}
 	}
 	contents, err := jsonContents(map[string]any{"toolsets": sets})

@@ -14,30 +14,31 @@ import (
 
 	"toolq/internal/daemon"
 	"toolq/internal/home"
-	"toolq/job"
+	"toolq/producers"
 )
 
 func (a *app) ui() *cobra.Command {
 	cmd := &cobra.Command{
-		Use: "ui [JOB]", Short: "Open the web page, signed in", Args: cobra.MaximumNArgs(1),
+		Use: "ui [JOB]", Short: "Open the web page, signed in", Args: cobra.MaximumNArgs(1), ValidArgsFunction: a.completeJobs,
 		Long: "Open the web page in a browser, signed in as the owner. If the daemon has no HTTP port it opens one, on loopback,\n" +
 			"and stays up while the page is open. BROWSER names the program to use.",
 	}
 	noBrowser := cmd.Flags().Bool("no-browser", false, "only print the link")
 	port := cmd.Flags().Uint16("port", 0, "the port to open, if none is; 0 picks a free one (default 8931 if that is free)")
-	cmd.RunE = a.runs(func(ctx context.Context, args []string) error {
+	cmd.RunE = a.queues(func(ctx context.Context, client *producers.Client, args []string) error {
 		route := "/jobs"
-		for _, id := range args {
-			if !job.ValidName(id) {
-				return job.NotFound(id)
+		if len(args) > 0 {
+			j, err := findJob(ctx, client, args[0])
+			if err != nil {
+				return err
 			}
-			route += "/" + id
+			route += "/" + j.ID
 		}
 		var wanted *int
 		if cmd.Flags().Changed("port") {
 			wanted = new(int(*port))
 		}
-		return a.site.Page(ctx, wanted, func(address string, servedHere bool) error {
+		return a.link.Page(ctx, wanted, func(address string, servedHere bool) error {
 			in, err := a.site.NewSignIn(address, route)
 			if err != nil {
 				return err

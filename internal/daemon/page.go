@@ -27,18 +27,12 @@ const (
 	portRequest = "port"
 )
 
-// Page finds the web page, and passes its address to ready. A daemon that has no
-// gateway is asked to start one, on the given port or, with nil, on the usual one
-// if that is free. Where there can be no daemon, this process serves the page,
-// and Page returns only once ctx has ended.
-func (s *Site) Page(ctx context.Context, port *int, ready func(address string, servedHere bool) error) error {
-	link := s.Link("toolq ui")
-	defer link.Close()
-	_, release, err := link.Source(ctx)
-	if err != nil {
-		return err
-	}
-	defer release()
+// Page finds the web page of a link that is connected, and passes its address to
+// ready. A daemon that has no gateway is asked to start one, on the given port or,
+// with nil, on the usual one if that is free. Where there is no daemon, this
+// process serves the page, and Page returns only once ctx has ended.
+func (l *Link) Page(ctx context.Context, port *int, ready func(address string, servedHere bool) error) error {
+	s := l.site
 	info, state, err := s.Settle(ctx)
 	if err != nil && s.Embedded() {
 		return err
@@ -58,7 +52,7 @@ func (s *Site) Page(ctx context.Context, port *int, ready func(address string, s
 		if err := ready(pageAddress(g.url), true); err != nil {
 			return err
 		}
-		return g.serve(ctx, s.Catalog(link.Source), link.Source)
+		return g.serve(ctx, s.Catalog(l.Source), l.Source)
 	}
 	g.close()
 	endpoint, err := s.askForPage(ctx, info, g.listener.Addr().(*net.TCPAddr).Port)
@@ -112,7 +106,7 @@ func (s *Site) askForPage(ctx context.Context, daemon Info, port int) (endpoint 
 		WithHint("Its log is %s. After `toolq stop`, `toolq ui` starts a new one.", s.Home.DaemonLog())
 }
 
-// servePageWhenAsked gives the daemon a gateway once [Site.Page] asks for one.
+// servePageWhenAsked gives the daemon a gateway once [Link.Page] asks for one.
 func (p *process) servePageWhenAsked(ctx context.Context, info Info) error {
 	asked := make(chan os.Signal, 1)
 	signal.Notify(asked, pageSignal)

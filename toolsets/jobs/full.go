@@ -43,8 +43,11 @@ func (v visit) full(ctx context.Context) (report toolsets.Report, err error) {
 	if len(v.job.Answers) > 0 {
 		extra["answers"] = v.job.Answers
 	}
-	// A tool whose manifest is gone has no steps to show.
-	if tool, unknown := v.Catalog.Lookup(v.job.Tool); unknown == nil && tool.Workflow != nil {
+	switch tool, unknown := v.Catalog.Lookup(v.job.Tool); {
+	case unknown != nil: // its manifest is gone
+	case tool.HasRows():
+		extra["has_rows"] = true
+	case tool.Workflow != nil:
 		args, _ := toolsets.ParseArgs(report.Args) // without them, no step counts as excluded
 		extra["steps"], err = v.steps(ctx, tool.Workflow.Steps, args)
 	}

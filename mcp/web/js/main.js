@@ -83,5 +83,6 @@ function missingView() {
 }
 
 sessionEvents.addEventListener('end', ({ detail }) => askToSignIn(detail));
+sessionEvents.addEventListener('begin', start);
 addEventListener('hashchange', () => currentRoute().query.ticket && start());
 start();

@@ -19,13 +19,22 @@ const WHY_RULES = {
   error: 'the model could not be used',
 };
 
-export function notesCard(caseName, signal) {
-  const url = `demo/explain?case=${caseName}`;
-  const notes = ({ tips, why_withheld: withheld, ...origin }) => [withheld && h('p', withheld), h('ul.tips', tips.map((tip) => h('li', tip))), provenance(origin)];
-  const body = h('div.card-body', { 'aria-live': 'polite' }, later(async () => notes(await sendForJSON(url, { signal })), signal));
-  const rewrite = ({ currentTarget }) => consult(currentTarget, body, async () => notes(await sendForJSON(url, { body: {}, signal })));
-  return h('section.card.notes', cardHead('Coach notes', h('button.button', { onclick: rewrite }, 'Write with the model')), body);
+export function caseNotes(name, signal) {
+  const byRules = later(async () => notes(await sendForJSON(`demo/explain?case=${name}`, { signal })), signal);
+  return notesCard(byRules, 'Write with the model', { case: name }, signal);
 }
+
+export const jobNotes = (id, signal) => notesCard(
+  h('p.muted', 'Up to three tips. A model, if one is set up, sees only the status, the level, the rally counts and any reason for withholding the level.'),
+  'Write the notes', { job_id: id }, signal);
+
+function notesCard(atFirst, label, subject, signal) {
+  const body = h('div.card-body', { 'aria-live': 'polite' }, atFirst);
+  const write = ({ currentTarget }) => consult(currentTarget, body, async () => notes(await sendForJSON('demo/explain', { body: subject, signal })));
+  return h('section.card.notes', cardHead('Coach notes', h('button.button', { onclick: write }, label)), body);
+}
+
+const notes = ({ tips, why_withheld: withheld, ...origin }) => [withheld && h('p', withheld), h('ul.tips', tips.map((tip) => h('li', tip))), provenance(origin)];
 
 export function askCard(signal) {
   const input = h('input', { required: true, maxlength: MAX_QUESTION, 'aria-label': 'Your question', placeholder: 'Ask about the outcomes, or about the two cases' });

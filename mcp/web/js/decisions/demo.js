@@ -3,11 +3,10 @@
 import { catalog } from '../lib/catalog.js';
 import { fill, h } from '../lib/dom.js';
 import { sendForJSON } from '../lib/http.js';
-import { pause } from '../lib/live.js';
 import { icon } from '../ui/icons.js';
 import { cardHead, failureNotice, pageHead } from '../ui/states.js';
 import { callList } from './calls.js';
-import { askCard, notesCard } from './coach.js';
+import { askCard, caseNotes } from './coach.js';
 import { settleIdentity } from './loop.js';
 import { outcomesCard } from './outcomes.js';
 import { drawTrace } from './trace.js';
@@ -56,7 +55,7 @@ function act({ name, title, request }, number, signal) {
   async function say(speaker, ...content) {
     signal.throwIfAborted();
     talk.append(h(`li.${speaker}`, h('span.speaker', speaker === 'player' ? 'Player' : 'Assistant'), h('div.bubble', content)));
-    if (!matchMedia('(prefers-reduced-motion: reduce)').matches && !document.hidden) await pause(BEAT);
+    if (!matchMedia('(prefers-reduced-motion: reduce)').matches) await new Promise((resolve) => setTimeout(resolve, BEAT));
   }
 
   async function perform() {
@@ -65,7 +64,7 @@ function act({ name, title, request }, number, signal) {
       fill(note, about);
       await say('player', request);
       fill(trace, drawTrace(await settleIdentity(evidence, calls.call, (...content) => say('assistant', ...content))));
-      fill(notes, catalog.has('explain_report') && notesCard(name, signal));
+      fill(notes, catalog.has('explain_report') && caseNotes(name, signal));
     } catch (error) {
       if (!signal.aborted) fill(trace, failureNotice(error));
     }
@@ -75,7 +74,8 @@ function act({ name, title, request }, number, signal) {
     h('header', h('h2.act-title', h('span.act-number', number), title), note),
     h('div.halves',
       h('section.card', cardHead('Conversation', h('span.tag', { 'data-tone': 'warn', title: 'The words are scripted; the figures in them come from the calls.' }, 'Staged')), h('div.card-body', talk)),
-      h('div.stack', h('section.card', cardHead('MCP calls from this browser', h('span.tag', { 'data-tone': 'good' }, 'Real')), calls.node), notes)),
-    trace);
+      h('section.card', cardHead('MCP calls from this browser', h('span.tag', { 'data-tone': 'good' }, 'Real')), calls.node)),
+    trace,
+    notes);
   return { node, perform };
 }

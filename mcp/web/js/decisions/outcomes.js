@@ -45,6 +45,6 @@ function chart({ outcomes, denominators: { all_jobs: all, jobs_that_produced_a_r
       bar('of-reported', row.pct_of_reported)))));
 }
 
-function source({ source: { description }, window: { first_date: first, last_date: last } }) {
-  return h('p.card-foot', h('strong', 'Source: '), description, first && ` (${first === last ? first : `${first} to ${last}`})`);
+function source({ source: { description, file }, window: { first_date: first, last_date: last } }) {
+  return h('p.card-foot', h('strong', 'Source: '), file && [h('code', file), ', '], description, first && ` (${first === last ? first : `${first} to ${last}`})`);
 }

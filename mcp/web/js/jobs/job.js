@@ -11,6 +11,7 @@ import { icon } from '../ui/icons.js';
 import { card, emptyState, failureNotice, failureState, loading, notice, pageHead } from '../ui/states.js';
 import { isFinal, progress, statusBadge } from '../ui/status.js';
 import { valueCard } from '../ui/value.js';
+import { traceCard } from '../decisions/trace.js';
 import { logCard } from './log.js';
 import { questionCard } from './question.js';
 import { resultCards } from './result.js';
@@ -21,23 +22,24 @@ const JOBS = ['Jobs', href(['jobs'])];
 
 export function jobView({ id, query, signal }) {
   const view = h('div.slot', loading());
-  const parts = Object.fromEntries(['head', 'trouble', 'notices', 'question', 'result', 'steps', 'log', 'facts', 'timeline', 'args', 'answers']
+  const parts = Object.fromEntries(['head', 'trouble', 'notices', 'question', 'result', 'trace', 'steps', 'log', 'facts', 'timeline', 'args', 'answers']
     .map((name) => [name, h('div.slot')]));
 
   function show(job) {
     fillOnce(view, 'job', () => [
       parts.head, parts.trouble, parts.notices, parts.question,
-      h('div.columns', h('div.stack', parts.result, parts.steps, parts.log), h('div.stack', parts.facts, parts.args, parts.answers, parts.timeline)),
+      h('div.columns', h('div.stack', parts.result, parts.trace, parts.steps, parts.log), h('div.stack', parts.facts, parts.args, parts.answers, parts.timeline)),
     ]);
     patch(parts.head, head(job, actions(job)));
     patch(parts.notices, notices(job));
     patch(parts.facts, factsCard(job));
     patch(parts.timeline, timelineCard(job));
-    if (job.tool === 'submit_batch') fillOnce(parts.steps, id, () => rowsCard(id, signal));
+    if (job.has_rows) fillOnce(parts.steps, id, () => rowsCard(id, signal));
     else patch(parts.steps, job.steps && stepsCard(job.steps));
     // These have a state of their own, which an update must not disturb.
     fillOnce(parts.question, job.question?.id, () => job.question && questionCard(job, { onAnswered: refresh, signal }));
     fillOnce(parts.result, isFinal(job), () => isFinal(job) && resultCards(job, signal));
+    fillOnce(parts.trace, job.status, () => hasTrace(job) && traceCard(job.run_id, signal));
     fillOnce(parts.log, id, () => logCard(id, query, signal));
     fillOnce(parts.args, id, () => argumentsCard(job));
     fillOnce(parts.answers, JSON.stringify(job.answers), () => job.answers && valueCard('Answers', job.answers));
@@ -88,6 +90,9 @@ export function jobView({ id, query, signal }) {
   return view;
 }
 
+/** A trace is read only while its job stands still, and a job that failed may have left none. */
+const hasTrace = (job) => Boolean(job.run_id) && catalog.has('read_trace') && ['awaiting_input', 'succeeded'].includes(job.status);
+
 const missing = (id) => emptyState('search', 'There is no such job', [h('code', id), ' may be mistyped, belong to another token, or have passed its retention.']);
 
 const head = (job, buttons) => [
@@ -95,7 +100,7 @@ const head = (job, buttons) => [
     crumbs: job.parent_job_id ? [JOBS, [job.parent_job_id, href(['jobs', job.parent_job_id])]] : [JOBS],
     aside: [h('span', { role: 'status' }, statusBadge(job.status)), h('div.actions', buttons)],
   }),
-  !isFinal(job) && job.progress && h('div.card.job-progress', progress(job)),
+  !isFinal(job) && progress(job) && h('div.card.job-progress', progress(job)),
 ];
 
 function notices(job) {
@@ -121,6 +126,7 @@ function factsCard(job) {
     'Retry of': link(job.retry_of),
     [isFinal(job) ? 'Took' : 'Elapsed']: job.started_at && elapsed(job.started_at, job.ended_at),
     'Exit code': job.returncode,
+    Trace: job.run_id && h('a.literal', { href: href(['decisions', job.run_id]) }, job.run_id),
     'Error code': job.error_code,
   };
   return card('Details', h('dl.facts', Object.entries(facts).map(([name, value]) => value != null && h('div', { key: name }, h('dt', name), h('dd', value)))));

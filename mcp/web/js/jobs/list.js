@@ -9,7 +9,7 @@ import { go, href, noteQuery } from '../lib/router.js';
 import { searchBox, segments } from '../ui/controls.js';
 import { icon } from '../ui/icons.js';
 import { emptyState, failureState, loading, pageHead } from '../ui/states.js';
-import { isFinal, progress, statusBadge, statusLabel, timeAgo } from '../ui/status.js';
+import { isFinal, news, statusBadge, statusLabel, timeAgo } from '../ui/status.js';
 import { poolCards, watchQueue } from './workers.js';
 
 const PAGE_SIZE = 50;
@@ -124,14 +124,3 @@ const table = (jobs) => h('table.jobs',
     h('td.muted', job.pool),
     h('td.muted', timeAgo(job.created_at)),
     h('td.muted', job.started_at && elapsed(job.started_at, job.ended_at))))));
-
-/** Says in a line what there is to know of a job besides its status. */
-export function news(job) {
-  const line = (text, tone) => h('span.news', { 'data-tone': tone, title: text }, text);
-  if (job.cancel_requested) return line('Cancelling…');
-  if (job.status === 'awaiting_input') return line('Waiting for an answer', 'warn');
-  if (job.status === 'running') return progress(job);
-  if (job.error) return job.status === 'pending' ? line(`Will be tried again: ${job.error}`, 'warn') : line(job.error, 'bad');
-  if (job.outcome === 'partial') return line('Some work was left undone', 'warn');
-  return null;
-}

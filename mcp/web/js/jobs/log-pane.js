@@ -29,6 +29,11 @@ export class LogPane {
     return this.node.scrollHeight - this.node.scrollTop - this.node.clientHeight <= NEAR;
   }
 
+  /** Whether the log's last line is in view, so that new ones should be followed. */
+  get atEnd() {
+    return this.atBottom && !this.hasLater;
+  }
+
   scrollToBottom() {
     this.node.scrollTop = this.node.scrollHeight;
   }

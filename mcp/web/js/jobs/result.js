@@ -1,4 +1,4 @@
-// What a finished job left: its result, its pictures, and the decisions that it took.
+// What a finished job left: its result and its pictures.
 
 import { catalog } from '../lib/catalog.js';
 import { fill, h } from '../lib/dom.js';
@@ -7,7 +7,7 @@ import { readJSON } from '../lib/mcp.js';
 import { pictureAt } from '../ui/picture.js';
 import { card, later } from '../ui/states.js';
 import { valueCard, valueTree } from '../ui/value.js';
-import { traceCard } from '../decisions/trace.js';
+import { jobNotes } from '../decisions/coach.js';
 
 /** A bigger result is fetched only when it is asked for. */
 const EAGER_BYTES = 1 << 20;
@@ -23,10 +23,10 @@ export function resultCards(job, signal) {
   return slot;
 }
 
-function cards({ pictures = [] }, result, signal) {
+function cards({ job_id: id, tool, pictures = [] }, result, signal) {
   const gallery = h('div.pictures', pictures.map((uri, i) => pictureAt(uri, `Picture ${i + 1} of the result`, signal)));
   return [
     valueCard('Result', result, () => [gallery, valueTree(result)]),
-    typeof result?.run_id === 'string' && catalog.has('read_trace') && traceCard(result.run_id, signal),
+    tool === 'analyze_match' && catalog.has('explain_report') && jobNotes(id, signal),
   ];
 }

@@ -7,8 +7,7 @@ import { keepFresh } from '../lib/live.js';
 import { call } from '../lib/mcp.js';
 import { href } from '../lib/router.js';
 import { cardHead, failureState, loading } from '../ui/states.js';
-import { statusBadge } from '../ui/status.js';
-import { news } from './list.js';
+import { isFinal, news, statusBadge } from '../ui/status.js';
 
 const PAGE_SIZE = 10;
 
@@ -23,33 +22,40 @@ export const stepsCard = (steps) => h('section.card', cardHead('Steps'), h('ol.s
 export function rowsCard(id, signal) {
   const body = h('div', loading());
   /** The cursors that led to the page that is shown. */
-  const trail = [];
+  let trail = [];
 
   function pager({ rows, total_rows: total, cursor }) {
-    const button = (label, enabled, turn) => h('button.button', { 'aria-disabled': !enabled, onclick: () => enabled && refresh(turn()) }, label);
+    const before = Number(trail.at(-1) ?? 0); // a cursor is a place among the rows
+    const button = (label, enabled, turn) => h('button.button', { 'aria-disabled': !enabled, onclick: enabled ? turn : null }, label);
     return total > rows.length && h('nav.pager', { 'aria-label': 'Pages of rows' },
-      h('span.muted', `${number(rows[0].row)} to ${number(rows.at(-1).row)} of ${number(total)}`),
-      button('Previous', trail.length > 0, () => trail.pop()),
-      button('Next', cursor, () => trail.at(-1) !== cursor && trail.push(cursor)));
+      h('span.muted', `${number(before + 1)} to ${number(before + rows.length)} of ${number(total)}`),
+      button('Previous', trail.length > 0, () => turnTo(trail.slice(0, -1))),
+      button('Next', cursor, () => turnTo([...new Set([...trail, cursor])])));
+  }
+
+  function turnTo(cursors) {
+    trail = cursors;
+    refresh();
   }
 
   const refresh = keepFresh({
     uri: `toolq://jobs/${id}`,
     signal,
+    leastGap: 1500,
     onError: (error) => patch(body, failureState(error)),
     async load() {
       const page = await call('get_batch_results', { job_id: id, limit: PAGE_SIZE, cursor: trail.at(-1) }, { signal });
       patch(body, h('ol.steps', page.rows.map(row)), pager(page));
-      return ['pending', 'running', 'awaiting_input'].includes(page.status) ? 5000 : Infinity;
+      return isFinal(page) ? Infinity : 5000;
     },
   });
   return h('section.card', cardHead('Rows', h('a', { href: href(['jobs'], { parent: id, status: 'failed' }) }, 'List the failed rows')), body);
 }
 
-function row({ row: n, status, job_id: jobId, args = {}, error }) {
+function row({ row: n, status, job_id: jobId, args = {}, error, result }) {
   const given = Object.entries(args).map(([name, value]) => `${name}=${asText(value)}`).join(' ');
   return h('li', { key: n },
     statusBadge(status),
     h('div', title(`Row ${number(n)}`, jobId), h('span.subline', clip(given, 200))),
-    h('div', news({ status, error })));
+    h('div', news({ status, error, result })));
 }

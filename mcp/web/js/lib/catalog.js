@@ -8,12 +8,21 @@ export const QUEUE_ARGUMENTS = ['priority', 'idempotency_key'];
 export const catalog = {
   /** @type {Map<string, object>} each as tools/list gives it, by name */
   tools: new Map(),
-  /** @type {{name: string, description: string, tools: string[]}[]} */
+  /** @type {{name: string, description: string, built_in: boolean, tools: string[]}[]} */
   toolsets: [],
   has: (...names) => names.every((name) => catalog.tools.has(name)),
 };
 
+/** Fires "change" once the catalog has been loaded anew. */
+export const catalogEvents = new EventTarget();
+
 export const isQueued = (tool) => QUEUE_ARGUMENTS.every((name) => tool.inputSchema.properties?.[name]);
+
+/** Returns what a person wants to read of a description that was written for a model. */
+export function summary({ title, description }) {
+  const text = description.replace(/ Returns a job_id at once.*$/, '');
+  return title && text.startsWith(`${title}: `) ? text.slice(title.length + 2) : text;
+}
 
 export async function loadCatalog(options) {
   const { tools } = await request('tools/list', {}, options);
@@ -27,4 +36,5 @@ export async function loadCatalog(options) {
 
   catalog.tools = new Map(tools.map((tool) => [tool.name, tool]));
   catalog.toolsets = toolsets;
+  catalogEvents.dispatchEvent(new Event('change'));
 }

@@ -33,8 +33,6 @@ class Alarm {
   }
 }
 
-export const pause = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
-
 const watchers = new Set();
 const streamAlarm = new Alarm();
 let stream = new AbortController();
@@ -47,10 +45,11 @@ function reopenStream() {
 /**
  * Calls load now, and again whenever the resource at uri changes, until the signal ends.
  * load returns how long its result may stand otherwise, in milliseconds; Infinity is for ever.
- * Returns a function that asks for a load ahead of time.
+ * Changes cause at most one load in leastGap. The function that is returned causes one at once.
  */
 export function keepFresh({ uri, load, onError, signal, leastGap = 250 }) {
   const watcher = { alarm: new Alarm(), uri: null };
+  const gap = new Alarm();
   const subscribe = (to) => {
     if (watcher.uri !== to) reopenStream();
     watcher.uri = to;
@@ -77,13 +76,16 @@ export function keepFresh({ uri, load, onError, signal, leastGap = 250 }) {
           onError(error);
         }
       }
-      await pause(leastGap);
+      await gap.sleep(leastGap);
       await watcher.alarm.sleep(wait - leastGap);
     }
     watchers.delete(watcher);
     subscribe(null);
   })();
-  return () => watcher.alarm.ring();
+  return () => {
+    gap.ring();
+    watcher.alarm.ring();
+  };
 }
 
 /** Holds the stream open while the tab is shown, until the signal ends. */
@@ -95,19 +97,21 @@ export async function listen(signal) {
   signal.addEventListener('abort', reopenStream);
 
   let failures = 0;
+  let wasAway = false;
   const onMessage = ({ method, params }) => {
     const opened = method === 'notifications/subscriptions/acknowledged';
     if (opened) announce('online');
-    if (method === 'notifications/tools/list_changed' || (opened && failures > 0)) announce('tools');
+    if (method === 'notifications/tools/list_changed' || (opened && wasAway)) announce('tools');
     for (const watcher of watchers) {
       // Nothing was heard before the stream opened, so anything may have changed.
-      if (opened ? watcher.uri || failures > 0 : watcher.uri && watcher.uri === params?.uri) watcher.alarm.ring();
+      if (opened ? watcher.uri || wasAway : watcher.uri && watcher.uri === params?.uri) watcher.alarm.ring();
     }
-    if (opened) failures = 0;
+    if (opened) [failures, wasAway] = [0, false];
   };
   while (!signal.aborted) {
     await streamAlarm.sleep(0);
     const current = (stream = new AbortController());
+    wasAway ||= document.hidden || failures > 0;
     try {
       if (document.hidden) await showSignOfLife();
       else await request('subscriptions/listen', { notifications: interests() }, { signal: current.signal, onMessage });

@@ -15,7 +15,7 @@ let token = stored(() => sessionStorage.getItem(KEY) ?? localStorage.getItem(KEY
 
 export const needsToken = document.documentElement.dataset.needsToken === 'true';
 
-/** Fires "end" once the token is gone, with the reason as its detail. */
+/** Fires "end" once the token is gone, with the reason as its detail, and "begin" when another tab signs in. */
 export const sessionEvents = new EventTarget();
 
 export const currentToken = () => token;
@@ -40,6 +40,7 @@ export function signOut(reason = '') {
 
 addEventListener('storage', ({ key, oldValue, newValue }) => {
   if (key !== KEY || oldValue !== token) return;
-  if (newValue) token = newValue;
-  else signOut();
+  if (!newValue) return signOut();
+  token = newValue;
+  if (!oldValue) sessionEvents.dispatchEvent(new Event('begin'));
 });

@@ -1,6 +1,6 @@
 // #/tools/NAME: runs a tool from a form. With ?from=JOB it starts with that job's arguments.
 
-import { catalog, isQueued, QUEUE_ARGUMENTS } from '../lib/catalog.js';
+import { catalog, isQueued, QUEUE_ARGUMENTS, summary } from '../lib/catalog.js';
 import { fill, h } from '../lib/dom.js';
 import { call, callForReply } from '../lib/mcp.js';
 import { go, href } from '../lib/router.js';
@@ -8,7 +8,6 @@ import { schemaForm } from '../ui/form.js';
 import { picture } from '../ui/picture.js';
 import { card, emptyState, later, pageHead } from '../ui/states.js';
 import { valueCard, valueTree } from '../ui/value.js';
-import { summary } from './list.js';
 
 export function toolView({ id, query, signal }) {
   const tool = catalog.tools.get(id);

@@ -38,7 +38,7 @@ export function toggle(label, onToggle, { title, on = false } = {}) {
 /** One choice among a few, given as [value, label], as radio buttons. */
 export function segments(choices, chosen, onChoose, attributes) {
   const name = newId();
-  return h('div.segments', { role: 'radiogroup', ...attributes }, choices.map(([value, label]) => h('label',
+  return h('div.segments', { role: 'radiogroup', ...attributes }, choices.map(([value, label]) => h(value === undefined ? 'label.unset' : 'label',
     h('input', { type: 'radio', name, checked: value === chosen, onchange: () => onChoose(value) }), label)));
 }
 

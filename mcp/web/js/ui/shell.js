@@ -32,7 +32,7 @@ export function shell(signal) {
   function showConnection(online) {
     state.dataset.tone = online ? 'good' : 'warn';
     patch(state, online ? 'Live' : 'Reconnecting');
-    patch(banner, !online && h('p', icon('warning'), h('span',
+    patch(banner, !online && h('p', { 'data-tone': 'warn' }, icon('warning'), h('span',
       'toolq is out of reach, so what you see may be out of date. The page keeps trying; if toolq has stopped, run ', h('code', 'toolq ui'), '.')));
   }
   showConnection(true);

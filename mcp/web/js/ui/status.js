@@ -1,7 +1,8 @@
 // Where a job or a step stands.
 
 import { h } from '../lib/dom.js';
-import { ago, moment, number } from '../lib/format.js';
+import { ago, clip, moment, number } from '../lib/format.js';
+import { asText, isObject } from '../lib/json.js';
 import { icon } from './icons.js';
 
 const STATUSES = {
@@ -18,7 +19,7 @@ const STATUSES = {
 
 export const statusLabel = (status) => STATUSES[status].label;
 
-export const isFinal = (job) => job.ended_at !== null;
+export const isFinal = ({ status }) => ['succeeded', 'failed', 'cancelled'].includes(status);
 
 export function statusBadge(status) {
   const { label, symbol, tone } = STATUSES[status] ?? { label: status, symbol: 'ring', tone: 'plain' };
@@ -31,11 +32,24 @@ export const meter = (percent, label) => h('span.meter',
 
 /** Shows how far a job has come, or nothing if it has not said. */
 export function progress({ progress: p }) {
-  if (!p) return null;
+  if (p?.done === undefined) return null;
   const text = p.message ?? (p.total ? `${number(p.done)} of ${number(p.total)}` : number(p.done));
   return h('span.progress',
-    p.percent !== null && [meter(p.percent, 'Progress'), h('span.percent', `${Math.floor(p.percent)}%`)],
+    p.percent != null && [meter(p.percent, 'Progress'), h('span.percent', `${Math.floor(p.percent)}%`)],
     h('span.progress-text', text));
 }
 
 export const timeAgo = (time) => h('time', { datetime: time, title: moment(time) }, ago(time));
+
+/** Says in a line what there is to know of a job besides its status. */
+export function news(job) {
+  const line = (text, tone) => h('span.news', { 'data-tone': tone, title: text }, text);
+  if (job.cancel_requested) return line('Cancelling…');
+  if (job.status === 'awaiting_input') return line('Waiting for an answer', 'warn');
+  if (job.status === 'running') return progress(job);
+  if (job.error) return job.status === 'pending' ? line(`Will be tried again: ${job.error}`, 'warn') : line(job.error, 'bad');
+  if (job.outcome === 'partial') return line('Some work was left undone', 'warn');
+  return job.result ? line(clip(gist(job.result), 200), 'plain') : null;
+}
+
+const gist = (result) => (isObject(result) ? Object.entries(result).map(([name, value]) => `${name}: ${asText(value)}`).join(' · ') : asText(result));

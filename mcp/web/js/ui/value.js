@@ -12,8 +12,8 @@ const BATCH = 50;
 const SHORT_TEXT = 2000;
 const LONG_TEXT = 100_000;
 const MAX_COLUMNS = 8;
-/** How many of the members at the top start open. */
-const OPEN_MEMBERS = 12;
+/** The first members at the top start open, unless they have more than this many of their own. */
+const FEW = 12;
 
 /** A card that shows a value, as a tree or as JSON. `tree` may replace the former. */
 export function valueCard(title, value, tree = () => valueTree(value)) {
@@ -23,10 +23,10 @@ export function valueCard(title, value, tree = () => valueTree(value)) {
     body);
 }
 
-export const jsonBlock = (value) => textBlock(pretty(value), LONG_TEXT);
+export const jsonBlock = (value) => textBlock(pretty(value), LONG_TEXT, 'pre.block.json');
 
-function textBlock(text, limit) {
-  const block = h('pre.block', { tabindex: 0 }, clip(text, limit));
+function textBlock(text, limit, element = 'pre.block') {
+  const block = h(element, { tabindex: 0 }, clip(text, limit));
   if (text.length <= limit) return block;
   const more = limit < LONG_TEXT
     ? h('button.link', { onclick: () => whole.replaceWith(textBlock(text, LONG_TEXT)) }, `Show more of these ${bytes(text.length)}`)
@@ -50,7 +50,7 @@ export function valueTree(value, { open = true } = {}) {
     const [key, member] = Array.isArray(value) ? [String(i + 1), entry] : entry;
     if (isInline(member)) return h('div', h('dt', clip(key, 200)), h('dd', inline(member, key)));
     const summary = [h('span.key', clip(key, 200)), h('span.muted', size(member))];
-    return h('div.nested', disclosure(summary, () => valueTree(member, { open: false }), { open: open && i < OPEN_MEMBERS }));
+    return h('div.nested', disclosure(summary, () => valueTree(member, { open: false }), { open: open && i < FEW && Object.keys(member).length <= FEW }));
   });
 }
 
@@ -73,15 +73,17 @@ const size = (value) => (Array.isArray(value) ? count(value.length, 'item') : co
 function isInline(value) {
   if (!isContainer(value)) return true;
   if (!Array.isArray(value)) return Object.keys(value).length === 0;
-  return value.length <= 12 && !value.some(isContainer) && JSON.stringify(value).length <= 80;
+  return value.length <= FEW && !value.some(isContainer) && JSON.stringify(value).length <= 80;
 }
 
 function inline(value, key = '') {
-  if (typeof value !== 'string') return h(value === null ? 'span.literal.muted' : 'span.literal', Array.isArray(value) ? `[${value.map((v) => JSON.stringify(v)).join(', ')}]` : asText(value));
+  if (Array.isArray(value)) return h('span.literal', `[${value.map((item) => JSON.stringify(item)).join(', ')}]`);
+  if (value === null || value === '') return h('span.literal.muted', JSON.stringify(value));
+  if (typeof value !== 'string') return h('span.literal', asText(value));
   if (key.endsWith('job_id') && catalog.has('get_job_status')) return h('a.literal', { href: href(['jobs', value]) }, clip(value, 80));
   if (key === 'run_id' && catalog.has('read_trace')) return h('a.literal', { href: href(['decisions', value]) }, clip(value, 80));
   if (value.length > SHORT_TEXT || value.trimEnd().includes('\n')) return textBlock(value, SHORT_TEXT);
-  return value === '' ? h('span.literal.muted', '""') : h('span.text', value);
+  return h('span.text', value.trimEnd());
 }
 
 const columnsOf = (rows) => [...new Set(rows.flatMap(Object.keys))];
