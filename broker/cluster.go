@@ -13,21 +13,12 @@ import (
 	"toolq/job"
 )
 
-// A server that is cut off from its cluster, or that has just woken, still
-// takes clients, and for a while still believes that it leads. This file keeps a
-// connection from trusting such a server and from staying with it.
-
 const (
-	// leaderLease is how long a follower that has heard its leader elects no
-	// other. The server's own minimum is four seconds.
-	leaderLease = 3 * time.Second
 	// silenceLimit is how long a server of a cluster may give no answers before another is tried.
 	silenceLimit = 4 * time.Second
 	// refusalDelay lets the requests that were not refused get their answers.
 	refusalDelay = time.Second
 )
-
-var errNoMajority = errors.New("the stream's leader has not heard from a majority of its servers")
 
 // Error codes of the server that mean "not now".
 var notNow = []jetstream.ErrorCode{
@@ -46,76 +37,29 @@ func hasCode(err error, codes ...jetstream.ErrorCode) bool {
 	return ok && slices.Contains(codes, api.ErrorCode)
 }
 
-// standing is what a connection knows of its server's place in a cluster.
-type standing struct {
-	mu sync.Mutex
-	// trusted is until when no leader can have replaced the one that answers.
-	trusted time.Time
-	// silent is when the first of the requests began that have all gone unanswered.
-	silent time.Time
+// silence is when the first of the requests began that have all gone unanswered.
+type silence struct {
+	mu    sync.Mutex
+	since time.Time
 }
 
-// leaderInfo describes a stream, if its leader still has a majority behind it.
-func (c *Conn) leaderInfo(ctx context.Context, stream jetstream.Stream) (*jetstream.StreamInfo, error) {
-	asked := time.Now()
-	info, err := stream.Info(ctx)
-	if err != nil || info.Config.Replicas <= 1 {
-		return info, err
-	}
-	var heard []time.Duration
-	if info.Cluster != nil && info.Cluster.Leader != "" {
-		for _, peer := range info.Cluster.Replicas {
-			if peer.Active > 0 && peer.Active < leaderLease {
-				heard = append(heard, peer.Active)
-			}
-		}
-	}
-	needed := info.Config.Replicas / 2
-	if len(heard) < needed {
-		return nil, errNoMajority
-	}
-	slices.Sort(heard)
-	c.standing.mu.Lock()
-	defer c.standing.mu.Unlock()
-	c.standing.trusted = asked.Add(leaderLease - heard[needed-1])
-	return info, nil
-}
-
-// read is [Conn.persist] for a read that must see every write that was
-// acknowledged before it, through whichever server.
-func (c *Conn) read(ctx context.Context, stream jetstream.Stream, op func(context.Context) error) error {
-	if stream.CachedInfo().Config.Replicas <= 1 {
-		return c.persist(ctx, op)
-	}
-	return c.persist(ctx, func(ctx context.Context) error {
-		c.standing.mu.Lock()
-		trusted := time.Now().Before(c.standing.trusted)
-		c.standing.mu.Unlock()
-		if !trusted {
-			if _, err := c.leaderInfo(ctx, stream); err != nil {
-				return err
-			}
-		}
-		return op(ctx)
-	})
-}
-
-// weigh takes note of how a request fared, and leaves a server that has been of no use for too long.
+// weigh takes note of how a request fared, and leaves a server that has been of no
+// use for too long. One that is cut off from its cluster still keeps its clients.
 func (c *Conn) weigh(began time.Time, err error) {
 	if errors.Is(err, nats.ErrNoResponders) || errors.Is(err, context.Canceled) {
 		return // the store is down, or the caller has left
 	}
-	s := &c.standing
+	s := &c.silence
 	s.mu.Lock()
 	switch {
 	case !unanswered(err) || errors.Is(err, nats.ErrConnectionReconnecting):
-		s.silent = time.Time{}
-	case s.silent.IsZero():
-		s.silent = began
+		s.since = time.Time{}
+	case s.since.IsZero():
+		s.since = began
 	}
-	leave := !s.silent.IsZero() && time.Since(s.silent) > silenceLimit
+	leave := !s.since.IsZero() && time.Since(s.since) > silenceLimit
 	if leave {
-		s.silent = time.Time{}
+		s.since = time.Time{}
 	}
 	s.mu.Unlock()
 	if leave && c.nc.IsConnected() && c.nc.ConnectedClusterName() != "" && len(c.nc.Servers()) > 1 {

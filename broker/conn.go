@@ -69,7 +69,8 @@ type Conn struct {
 		sync.Mutex
 		batch string
 	}
-	standing standing
+	silence silence
+	trusted sync.Map // jetstream.Stream → trust
 
 	mu sync.Mutex
 	// link ends when the current network connection does.
@@ -196,7 +197,7 @@ func unanswered(err error) bool {
 	}
 	for _, transient := range []error{
 		context.DeadlineExceeded, context.Canceled, nats.ErrTimeout, nats.ErrNoResponders, nats.ErrDisconnected,
-		nats.ErrConnectionReconnecting, nats.ErrReconnectBufExceeded, jetstream.ErrNoStreamResponse, errNoMajority,
+		nats.ErrConnectionReconnecting, nats.ErrReconnectBufExceeded, jetstream.ErrNoStreamResponse, errDeposed,
 	} {
 		if errors.Is(err, transient) {
 			return true

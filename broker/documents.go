@@ -98,7 +98,10 @@ func (c *Conn) Replace(ctx context.Context, doc Document, data []byte, keep time
 		Subject: docSubject(doc.Key), Data: data[:first],
 		Header: nats.Header{headerDocToken: {next.token}, headerDocParts: {strconv.Itoa(next.parts)}},
 	}
-	err := c.publish(ctx, head, ttl, jetstream.WithExpectLastSequencePerSubject(doc.seq))
+	err := c.persist(ctx, func(ctx context.Context) error {
+		_, err := c.js.PublishMsg(ctx, head, ttl, jetstream.WithExpectLastSequencePerSubject(doc.seq))
+		return c.doubtFence(ctx, c.streams.docs, head.Subject, doc.seq, err)
+	})
 	if fenced(err) {
 		// The rival may be an earlier try of this very write.
 		var winner *jetstream.RawStreamMsg

@@ -136,6 +136,9 @@ func (t Transfer) get(ctx context.Context, f job.File, dst io.Writer) error {
 		return nil
 	}
 	digest, err := t.Conn.streams.files.get(ctx, f.Object, dst, f.Size, t.Patience)
+	if errors.Is(err, errObjectGone) {
+		return job.AsError(err).WithHint("A backup holds no travelling files. retry_job sends them again.").AsPermanent()
+	}
 	if err == nil && hex.EncodeToString(digest.Sum(nil)) != f.SHA256 {
 		return errors.New("its checksum is wrong")
 	}

@@ -93,7 +93,7 @@ func (b *bucket) append(ctx context.Context, subject string, after uint64, chunk
 		if err == nil {
 			seq = ack.Sequence
 		}
-		return err
+		return b.conn.doubtFence(ctx, b.stream, subject, after, err)
 	})
 	if !fenced(err) {
 		return seq, err

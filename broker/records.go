@@ -65,7 +65,7 @@ func (c *Conn) Append(ctx context.Context, j job.Job) (job.Job, error) {
 	err = c.persist(ctx, func(ctx context.Context) (err error) {
 		tries++
 		ack, err = c.js.PublishMsg(ctx, msg)
-		return err
+		return c.doubtFence(ctx, c.streams.jobs, anyRecordOf(j.ID), j.Seq, err)
 	})
 	switch {
 	case err == nil:
@@ -73,7 +73,7 @@ func (c *Conn) Append(ctx context.Context, j job.Job) (job.Job, error) {
 		return j, nil
 	case !fenced(err):
 		return j, fmt.Errorf("storing %s: %w", j, err)
-	case tries == 1:
+	case tries == 1 && !replicated(c.streams.jobs):
 		return j, ErrConflict
 	}
 

@@ -145,30 +145,6 @@ func (c *Conn) openStream(ctx context.Context, cfg jetstream.StreamConfig) (stre
 	return stream, err
 }
 
-// last returns the newest message on a subject, or nil if there is none.
-func (c *Conn) last(ctx context.Context, stream jetstream.Stream, subject string) (msg *jetstream.RawStreamMsg, err error) {
-	err = c.read(ctx, stream, func(ctx context.Context) (err error) {
-		msg, err = stream.GetLastMsgForSubject(ctx, subject)
-		return err
-	})
-	if errors.Is(err, jetstream.ErrMsgNotFound) {
-		return nil, nil
-	}
-	return msg, err
-}
-
-// next returns the first message on a subject after seq, or nil if there is none.
-func (c *Conn) next(ctx context.Context, stream jetstream.Stream, subject string, seq uint64) (msg *jetstream.RawStreamMsg, err error) {
-	err = c.read(ctx, stream, func(ctx context.Context) (err error) {
-		msg, err = stream.GetMsg(ctx, seq+1, jetstream.WithGetMsgSubject(subject))
-		return err
-	})
-	if errors.Is(err, jetstream.ErrMsgNotFound) {
-		return nil, nil
-	}
-	return msg, err
-}
-
 // swap replaces the message on a subject if it is still the one at seq.
 func (c *Conn) swap(ctx context.Context, subject string, seq uint64, data []byte) (swapped bool, err error) {
 	err = c.persist(ctx, func(ctx context.Context) error {

@@ -3,7 +3,10 @@ package consumers
 import (
 	"context"
 	"errors"
+	"path/filepath"
 	"time"
+
+	"github.com/gofrs/flock"
 
 	"toolq/broker"
 	"toolq/job"
@@ -119,6 +122,14 @@ func (w *Worker) endLost(ctx context.Context, j job.Job, owner string, entry sto
 
 // inherit takes over from the dead workers of this machine.
 func (w *Worker) inherit(ctx context.Context) {
+	// Workers take turns, or one that only looks into a journal would hide it
+	// from the one whose device it is about. One that is frozen holds nobody up for long.
+	turn := flock.New(filepath.Join(w.cfg.JournalDir, "inherit.lock"))
+	defer turn.Close()
+	patience, cancel := context.WithTimeout(ctx, w.tick())
+	defer cancel()
+	_, _ = turn.TryLockContext(patience, w.tick()/50)
+
 	journals, err := store.AbandonedJournals(w.cfg.JournalDir)
 	for _, journal := range journals {
 		entries, readErr := journal.Entries()
