@@ -1,5 +1,6 @@
 // Command demo shows toolq at work, from the seat of an MCP client. It packs
 // Go's own source tree, and kills the daemon halfway through doing so again.
+// Then it has the shipped model score some masks.
 package main
 
 import (
@@ -97,7 +98,12 @@ func run(toolq string) (err error) {
 		return errors.Join(err, errors.New("the job was not carried over from one daemon to the next"))
 	}
 	fmt.Printf("   The command was started once and never stopped. A new daemon (pid %d) adopted it.\n", status.PID)
-	return d.showLog(ctx, second.JobID)
+	if err := d.showLog(ctx, second.JobID); err != nil {
+		return err
+	}
+
+	heading("4. Score segmentation masks with check_mask, without their ground truth")
+	return d.masks(ctx)
 }
 
 func heading(text string) { fmt.Printf("\n%s\n", text) }
@@ -130,7 +136,7 @@ func (d *demo) connect(ctx context.Context) error {
 		},
 	})
 	var err error
-	if d.session, err = client.Connect(ctx, &mcp.CommandTransport{Command: d.command("mcp", "--toolsets", "files")}, nil); err != nil {
+	if d.session, err = client.Connect(ctx, &mcp.CommandTransport{Command: d.command("mcp", "--toolsets", "files,maskqc")}, nil); err != nil {
 		return err
 	}
 	list, err := d.session.ListTools(ctx, nil)

@@ -17,10 +17,11 @@ const (
 )
 
 const (
-	// A class is bad if its Dice is under moderateDice, and classGap under the foreground's.
+	// A class is bad if its Dice is classGap under the foreground's, and is either
+	// under moderateDice or lost to another label. Thin classes score lower anyway.
 	classGap = 0.2
-	// A bad class is mislabelled if this share of the model's voxels of it has one other label in the mask.
-	mislabelledShare = 1.0 / 3
+	// A class is mislabelled if this share of the model's voxels of it has one other label in the mask.
+	mislabelledShare = 0.25
 )
 
 // What can be wrong with a class.
@@ -40,7 +41,7 @@ type BadClass struct {
 }
 
 func (c comparison) badClasses() (bad []BadClass) {
-	limit := min(moderateDice, c.Overlap(metrics.Foreground).Dice()-classGap)
+	limit := c.Overlap(metrics.Foreground).Dice() - classGap
 	for label := 1; label < len(c.classes); label++ {
 		o := c.Overlap(label)
 		if o.Dice() >= limit {
@@ -60,6 +61,8 @@ func (c comparison) badClasses() (bad []BadClass) {
 			b.Fault, b.LabelledAs = faultMislabelled, c.classes[rival]
 		case o.A == 0:
 			b.Fault = faultMissing
+		case o.Dice() >= moderateDice:
+			continue
 		}
 		bad = append(bad, b)
 	}
