@@ -6,8 +6,8 @@ tools:
     description: Pack a folder into a .tar.gz file.
     mode: wait
     input:
-      folder: {type: string, format: path, description: The folder to pack.}
-      archive: {type: string, format: path, description: The file to write.}
+      folder: {file: input, description: The folder to pack.}
+      archive: {file: output, description: The file to write.}
     required: [folder, archive]
     # The script is fixed text. Values reach it as $1 and $2, never as code.
     command:
@@ -36,7 +36,7 @@ tools:
     description: Give the CRC checksum and the size of a file.
     mode: wait
     input:
-      file: path
+      file: {file: input}
     command: [cksum, "{file}"]
     annotations: {read_only: true, open_world: false}
     attempts: 3
@@ -53,8 +53,8 @@ tools:
   back_up:
     description: Pack a folder, checksum the archive, and optionally delete the folder.
     input:
-      folder: path
-      archive: path
+      folder: {file: input}
+      archive: {file: output}
       then_delete: {type: boolean, default: false}
     required: [folder, archive]
     steps:

@@ -6,7 +6,7 @@ tools:
     description: Report the container and the streams of a video or audio file.
     mode: wait
     input:
-      source: path
+      source: {file: input}
     command: [ffprobe, -v, error, -of, json, -show_entries, "format=duration,size:stream=codec_type,codec_name,width,height", "{source}"]
     result: stdout
     annotations: {read_only: true, open_world: false}
@@ -15,8 +15,8 @@ tools:
   transcode:
     description: Re-encode a video as H.264.
     input:
-      source: {type: string, format: path}
-      target: {type: string, format: path}
+      source: {file: input}
+      target: {file: output}
       crf: {type: integer, minimum: 0, maximum: 51, description: Quality; 0 is lossless.}
       preset: {enum: [veryfast, medium, slow], default: medium}
       overwrite: {type: boolean, default: false}

@@ -62,8 +62,8 @@ type Cluster struct {
 // Node is one server of a [Cluster]. It keeps its ports and its data through restarts.
 type Node struct {
 	Name string
-	// Addr is where clients connect.
-	Addr string
+	// Addr is where clients connect, and RouteAddr where the other servers do.
+	Addr, RouteAddr string
 
 	t   testing.TB
 	dir string
@@ -103,7 +103,7 @@ func NewBareCluster(t testing.TB) *Cluster {
 	for i := range 3 {
 		name := fmt.Sprint("nats", i+1)
 		c.certify("server", name, "127.0.0.1")
-		n := &Node{Name: name, Addr: addrs[i], t: t, dir: filepath.Join(c.dir, name), env: []string{
+		n := &Node{Name: name, Addr: addrs[i], RouteAddr: addrs[3+i], t: t, dir: filepath.Join(c.dir, name), env: []string{
 			"NATS_NAME=" + name, "NATS_LISTEN=" + addrs[i], "NATS_ROUTE_LISTEN=" + addrs[3+i], "NATS_STORE=data",
 			"NATS_ROUTES=[nats://" + strings.Join(addrs[3:], ",nats://") + "]",
 		}}
@@ -176,6 +176,34 @@ func (c *Cluster) Config(role Role) broker.Config {
 	return broker.Config{URL: c.URL(), Name: c.t.Name(), Replicas: len(c.Nodes), Options: []nats.Option{
 		nats.RootCAs(c.file(role, "ca.pem")), nats.ClientCert(c.file(role, "cert.pem"), c.file(role, "key.pem")),
 	}}
+}
+
+// Conn connects in a role until the test ends: to the given nodes, in their
+// order, and to the others only after that.
+func (c *Cluster) Conn(role Role, nodes ...*Node) *broker.Conn {
+	c.t.Helper()
+	cfg := c.Config(role)
+	for _, n := range slices.Backward(nodes) {
+		cfg.URL, cfg.Options = n.URL()+","+cfg.URL, append(cfg.Options, nats.DontRandomize())
+	}
+	conn, err := broker.Connect(c.t.Context(), cfg)
+	if err != nil {
+		c.t.Fatal(err)
+	}
+	c.t.Cleanup(conn.Close)
+	return conn
+}
+
+// Refusals returns the lines in which the servers have refused a permission.
+func (c *Cluster) Refusals() (lines []string) {
+	for _, n := range c.Nodes {
+		for line := range strings.Lines(n.Log()) {
+			if strings.Contains(line, "Violation") {
+				lines = append(lines, line)
+			}
+		}
+	}
+	return lines
 }
 
 // Leader waits until a stream has a leader, and returns it.
@@ -260,7 +288,7 @@ func (n *Node) end(sig syscall.Signal) {
 	}
 }
 
-// Log returns all that the node has printed, such as the permissions that it refused.
+// Log returns all that the node has printed.
 func (n *Node) Log() string {
 	data, _ := os.ReadFile(filepath.Join(n.dir, "log"))
 	return string(data)
