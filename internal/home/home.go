@@ -100,6 +100,7 @@ func (h Home) Tokens() string { return h.path("tokens.json") }
 func (h Home) Private() []string {
 	return []string{
 		h.Config(), h.Toolsets(), h.Profiles(), h.Receipts(), h.Streams(), h.Store(), h.path("hosts"),
+		h.path("models"), h.path("python"),
 		h.DaemonFile(), h.DaemonLock(), h.BrokerToken(), h.OwnerToken(), h.Tokens(),
 	}
 }
