@@ -173,7 +173,7 @@ func (s Scene) view() *view {
 }
 
 func (v *view) index(x, y, z int) (voxel int, inside bool) {
-	if x < 0 || y < 0 || x >= panel || y >= panel || v.voxel[0][x] < 0 || v.voxel[1][y] < 0 {
+	if v.voxel[0][x] < 0 || v.voxel[1][y] < 0 {
 		return 0, false
 	}
 	return v.scan.Index(v.voxel[0][x], v.voxel[1][y], z), true
@@ -183,21 +183,30 @@ func (v *view) index(x, y, z int) (voxel int, inside bool) {
 func (v *view) paint(c canvas, corner image.Point, z int, colour func(voxel int) color.RGBA) {
 	const tint = 0.35
 
+	// A blank frame around the inks lets each pixel look at its neighbours.
+	inks := new([panel + 2][panel + 2]color.RGBA)
+	for y := range panel {
+		for x := range panel {
+			if i, ok := v.index(x, y, z); ok {
+				inks[y+1][x+1] = colour(i)
+			}
+		}
+	}
+	scale := 255 / max(v.high-v.low, math.SmallestNonzeroFloat32)
 	for y := range panel {
 		for x := range panel {
 			i, ok := v.index(x, y, z)
 			if !ok {
 				continue
 			}
-			grey := 255 * min(1, max(0, (float64(v.scan.Data[i])-v.low)/max(v.high-v.low, math.SmallestNonzeroFloat32)))
-			ink := colour(i)
-			share := tint * float64(ink.A) / 255
-			for _, step := range [4]image.Point{{1, 0}, {-1, 0}, {0, 1}, {0, -1}} {
-				if next, ok := v.index(x+step.X, y+step.Y, z); ink.A > 0 && (!ok || colour(next) != ink) {
-					share = 1
-				}
+			ink, share := inks[y+1][x+1], 1.0
+			if ink.A == 0 {
+				share = 0
+			} else if ink == inks[y][x+1] && ink == inks[y+2][x+1] && ink == inks[y+1][x] && ink == inks[y+1][x+2] {
+				share = tint
 			}
-			mix := func(part uint8) uint8 { return uint8(grey + share*(float64(part)-grey)) }
+			grey := min(255, max(0, scale*(float64(v.scan.Data[i])-v.low)))
+			mix := func(part uint8) uint8 { return uint8(grey + share*(float64(part)-grey) + 0.5) }
 			c.SetRGBA(corner.X+x, corner.Y+y, color.RGBA{mix(ink.R), mix(ink.G), mix(ink.B), 255})
 		}
 	}
