@@ -228,6 +228,9 @@ func (c *Cluster) Leader(stream string) *Node {
 // URL is the node's own.
 func (n *Node) URL() string { return "tls://" + n.Addr }
 
+// Dir is the folder of the node's settings and data.
+func (n *Node) Dir() string { return n.dir }
+
 // Running reports whether the node was started, and not stopped or killed since.
 func (n *Node) Running() bool { return n.cmd != nil }
 

@@ -1,0 +1,117 @@
+package chaos
+
+import (
+	"fmt"
+	"maps"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+)
+
+// maxFaults is how many faults last at once.
+const maxFaults = 3
+
+// A fault is something that has gone wrong, until it is healed.
+type fault struct {
+	victim server
+	until  time.Time
+	heal   func()
+}
+
+// torment causes faults until done is closed, and then heals them all.
+func (in *installation) torment(done <-chan struct{}) tally {
+	random, caused := rand.New(rand.NewPCG(*seed, 1)), tally{}
+	var open []fault
+	defer func() {
+		for _, f := range open {
+			f.heal()
+		}
+	}()
+	for {
+		select {
+		case <-done:
+			return caused
+		case <-time.After(between(random, lease/10, lease/2)):
+		}
+		open = slices.DeleteFunc(open, func(f fault) bool {
+			over := time.Now().After(f.until)
+			if over {
+				f.heal()
+			}
+			return over
+		})
+		victim, role := in.pick(random)
+		kind, lasts := random.IntN(6), between(random, 0, lease/2)
+		if random.IntN(4) == 0 {
+			lasts = between(random, lease, 2*lease)
+		}
+		if len(open) < maxFaults && !slices.ContainsFunc(open, func(f fault) bool { return f.victim == victim }) {
+			what, heal := strike(victim, kind)
+			open = append(open, fault{victim, time.Now().Add(lasts), heal})
+			caused[role+" "+what]++
+		}
+	}
+}
+
+func between(random *rand.Rand, least, most time.Duration) time.Duration {
+	return least + time.Duration(random.Int64N(int64(most-least)))
+}
+
+// pick chooses a broker one time in eight, since little gets done without one.
+func (in *installation) pick(random *rand.Rand) (victim server, role string) {
+	if random.IntN(8) == 0 {
+		return in.servers[random.IntN(len(in.servers))], "broker"
+	}
+	p := in.parts[random.IntN(len(in.parts))]
+	return p, p.args[0]
+}
+
+func strike(victim server, kind int) (what string, heal func()) {
+	p, _ := victim.(*part)
+	switch {
+	case kind == 0:
+		victim.Freeze()
+		return "frozen", victim.Thaw
+	case kind == 1:
+		victim.Stop()
+		return "stopped", victim.Start
+	case kind <= 3 && p != nil && p.network != nil:
+		return "cut off", p.cutOff(kind == 2)
+	}
+	victim.Kill()
+	if p != nil && p.name == "store2" && kind == 4 {
+		os.Remove(filepath.Join(p.site.Home, "store.db"))
+		return "killed and its file deleted", victim.Start
+	}
+	return "killed", victim.Start
+}
+
+// cutOff stalls a process's connections. Healed, they either deliver late or break.
+func (p *part) cutOff(breaks bool) (heal func()) {
+	var resumes []func()
+	for _, link := range p.network {
+		resumes = append(resumes, link.stall())
+	}
+	return func() {
+		for i, link := range p.network {
+			if breaks {
+				link.reset()
+			}
+			resumes[i]()
+		}
+	}
+}
+
+// A tally counts things by name.
+type tally map[string]int
+
+func (t tally) String() string {
+	var items []string
+	for _, name := range slices.Sorted(maps.Keys(t)) {
+		items = append(items, fmt.Sprintf("%s: %d", name, t[name]))
+	}
+	return strings.Join(items, ", ")
+}

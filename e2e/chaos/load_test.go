@@ -1,0 +1,175 @@
+package chaos
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+)
+
+// Each command notes its start and end in the ledger, prints numbered lines and
+// the secret, and leaves a process behind in a session of its own.
+const manifest = `
+toolset: chaos
+x-work: &work
+  description: Leave marks.
+  input: {name: string, seconds: {type: number, default: 0}, fails: {type: integer, default: 0}}
+  env: {CHAOS_DIR: %q}
+  secrets: [CHAOS_SECRET]
+  command:
+    - sh
+    - -c
+    - |
+      echo "start $1 $TOOLQ_JOB_ID" >>"$CHAOS_DIR/ledger"
+      case $1 in *7) setsid sleep 3600 & esac
+      for i in 1 2 3 4 5; do echo "$$ line $i $CHAOS_SECRET"; done
+      [ "$2" = 0 ] || sleep "$2"
+      for i in 6 7 8 9 10; do echo "$$ line $i"; done
+      [ "$TOOLQ_ATTEMPT" -gt "$3" ] && echo "end $1 $TOOLQ_JOB_ID" >>"$CHAOS_DIR/ledger"
+    - work
+    - "{name}"
+    - "{seconds}"
+    - "{fails}"
+tools:
+  once: *work
+  again: {<<: *work, attempts: 4, backoff: 20ms}
+  guarded: {<<: *work, confirm: "Run {name}?"}
+  flow:
+    description: Two steps, with a question between them.
+    input: {name: string, seconds: number}
+    steps:
+      - {name: first, tool: once, with: {name: "first-{name}", seconds: "{seconds}"}}
+      - {name: check, ask: "Go on?"}
+      - {name: second, tool: once, with: {name: "second-{name}"}}
+`
+
+const (
+	linesPerRun = 10
+	clients     = 32
+	// patient is a weight that only calculator calls mention.
+	patient = "77.123456"
+	// stuckAfter is how long a job may take, faults and all.
+	stuckAfter = 3 * time.Minute
+)
+
+// A call is what one client asked for, and all that it was told.
+type call struct {
+	tool, name string
+	args       map[string]any
+	// cancel says that the client cancels the job, and twice that it calls both gateways at once.
+	cancel, twice bool
+
+	ids  []string
+	seen []status
+	err  error
+}
+
+// status is a job as a gateway reports it.
+type status struct {
+	ID       string `json:"job_id"`
+	Status   string
+	Attempts []struct{ Number int }
+}
+
+func (s status) run() int {
+	if len(s.Attempts) == 0 {
+		return 0
+	}
+	return s.Attempts[len(s.Attempts)-1].Number
+}
+
+func final(status string) bool {
+	return status == "succeeded" || status == "failed" || status == "cancelled"
+}
+
+func plan(random *rand.Rand, n int) *call {
+	tools := []string{"once", "once", "once", "once", "once", "again", "again", "guarded", "flow", "once"}
+	c := &call{tool: tools[random.IntN(len(tools))], name: fmt.Sprint("call", n), cancel: random.IntN(8) == 0, twice: random.IntN(8) == 0}
+	c.args = map[string]any{"name": c.name, "idempotency_key": c.name, "seconds": []float64{0, 0, 0, 0.05, 0.2, 0.6}[random.IntN(6)]}
+	c.args["priority"] = []string{"high", "normal", "normal", "low"}[random.IntN(4)]
+	if c.tool == "again" {
+		c.args["fails"] = random.IntN(3)
+	}
+	if c.cancel {
+		c.args["seconds"] = 5
+	}
+	return c
+}
+
+// A load is the clients' work.
+type load struct {
+	calls []*call
+	// done is closed once every call has been made, and finished once each has ended.
+	done     chan struct{}
+	finished sync.WaitGroup
+	tally    tally
+}
+
+func startLoad(t *testing.T, in *installation, n int) *load {
+	l, random := &load{done: make(chan struct{}), tally: tally{}}, rand.New(rand.NewPCG(*seed, 2))
+	for i := range n {
+		l.calls = append(l.calls, plan(random, i))
+	}
+	var next atomic.Int64
+	for id := range clients {
+		l.finished.Go(func() {
+			c := &client{gateways: in.gateways, turn: id}
+			for i := int(next.Add(1)) - 1; i < n; i = int(next.Add(1)) - 1 {
+				if i == n-1 {
+					close(l.done)
+				}
+				ctx, cancel := context.WithTimeout(t.Context(), stuckAfter)
+				l.calls[i].err = l.calls[i].perform(ctx, c)
+				cancel()
+			}
+		})
+	}
+	return l
+}
+
+// perform makes the call, and follows its job to the end through both gateways in turn.
+func (c *call) perform(ctx context.Context, via *client) error {
+	var rival status
+	var rivalErr error
+	var racing sync.WaitGroup
+	if c.twice {
+		other := &client{gateways: via.gateways, turn: via.turn + 1}
+		racing.Go(func() {
+			rivalErr = errors.Join(other.call(ctx, c.tool, c.args, &rival),
+				other.call(ctx, "clincalc_bmi", map[string]any{"weight_kg": json.Number(patient), "height_cm": 180}, new(struct{})))
+		})
+	}
+	var now status
+	err := via.call(ctx, c.tool, c.args, &now)
+	if racing.Wait(); err != nil || rivalErr != nil {
+		return errors.Join(err, rivalErr)
+	}
+	if c.ids = []string{now.ID}; c.twice {
+		c.ids = append(c.ids, rival.ID)
+	}
+
+	for cancel := c.cancel; ; cancel = false {
+		if c.seen = append(c.seen, now); final(now.Status) {
+			return nil
+		}
+		tool, args := "wait_job", map[string]any{"job_id": c.ids[0], "timeout_seconds": 2}
+		switch {
+		case cancel:
+			tool, args = "cancel_job", map[string]any{"job_id": c.ids[0]}
+		case now.Status == "awaiting_input":
+			tool, args = "answer_job", map[string]any{"job_id": c.ids[0], "answer": map[string]any{"confirm": true}}
+		}
+		now = status{}
+		if err = via.call(ctx, tool, args, &now); errors.Is(err, errConflict) { // an earlier try got through
+			err = via.call(ctx, "get_job_status", map[string]any{"job_id": c.ids[0]}, &now)
+		}
+		if err != nil {
+			return fmt.Errorf("%s: %w", tool, err)
+		}
+	}
+}
