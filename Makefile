@@ -16,7 +16,7 @@ NATIVE := '$(CURDIR)/scripts/native'
 
 STAMP := $(shell git log -1 --format='-X toolq/internal/version.commit=%h -X toolq/internal/version.committed=%ct' 2>/dev/null)
 
-.PHONY: build demo install dist check-dist dev test lint bench eval-vision conformance nats torch parity clean
+.PHONY: build demo install dist check-dist dev test lint chaos fuzz bench eval-vision conformance nats torch parity clean
 
 build: ## fill bin/
 	CGO_ENABLED=0 go build -ldflags '$(STAMP)' -o bin/ ./cmd/toolq
@@ -48,6 +48,13 @@ lint: $(GOLANGCI) ## lint all Go and Python code, tests too
 	scripts/get-libraries '$(PYLINT)' ruff mypy
 	'$(PYLINT)/bin/ruff' check --no-cache models && '$(PYLINT)/bin/ruff' format --no-cache --check models
 	'$(PYLINT)/bin/python' -m mypy --config-file models/pyproject.toml --cache-dir '$(TOOLS)/mypy-cache' models
+
+chaos: build ## run 10,000 calls under faults, on one server and on a cluster
+	TOOLQ_TEST_PLAIN_BIN=$(CURDIR)/bin/toolq go test -count=1 -v -timeout 2h ./e2e/chaos -jobs $(or $(JOBS),10000) -seed $(or $(SEED),1)
+
+fuzz: ## fuzz each parser for a while
+	grep -r --include='*_test.go' -o '^func Fuzz[A-Za-z]*' . | sed 's|/[^/]*:func | |' | while read -r package target; do \
+		go test -run '^$$' -fuzz "^$$target$$" -fuzztime $(or $(FUZZTIME),20s) "$$package" </dev/null || exit; done
 
 bench: build $(if $(filter maskqc,$(BENCH)),torch) ## measure toolq beside its baselines
 	cd bench && $(NATIVE) go run . -toolq ../bin/toolq $(BENCH)

@@ -12,25 +12,21 @@ import (
 	"toolq/job"
 )
 
-// Attachment is a message of a blob or a document, as a backup holds it.
+// Attachment is a message of a document, a blob or a file on its way, as a backup holds it.
 type Attachment struct {
 	Subject string      `json:"subject"`
 	Header  nats.Header `json:"header,omitempty"`
 	Data    []byte      `json:"data,omitempty"`
 }
 
-// Attachments calls each with every message of the blobs and documents. One that
-// is replaced meanwhile is met in its newer form.
+func (c *Conn) attached() []jetstream.Stream {
+	return []jetstream.Stream{c.streams.docs, c.streams.blobs.stream, c.streams.files.stream}
+}
+
+// Attachments calls each with every message of the documents, blobs and files.
+// One that is replaced meanwhile is met in its newer form.
 func (c *Conn) Attachments(ctx context.Context, each func(Attachment) error) error {
-	var blobs jetstream.Stream
-	err := c.persist(ctx, func(ctx context.Context) (err error) {
-		blobs, err = c.js.Stream(ctx, "OBJ_"+blobBucket)
-		return err
-	})
-	if err != nil {
-		return err
-	}
-	for _, stream := range []jetstream.Stream{c.streams.docs, blobs} {
+	for _, stream := range c.attached() {
 		for seq := uint64(0); ; {
 			msg, err := c.next(ctx, stream, ">", seq)
 			if err != nil {
@@ -52,8 +48,8 @@ func (c *Conn) Attachments(ctx context.Context, each func(Attachment) error) err
 
 // Attach stores a message that [Conn.Attachments] gave.
 func (c *Conn) Attach(ctx context.Context, a Attachment) error {
-	if !strings.HasPrefix(a.Subject, "toolq.docs.") && !strings.HasPrefix(a.Subject, "$O."+blobBucket+".") {
-		return job.Errorf(job.CodeInvalid, "%q is not the subject of a blob or a document", a.Subject)
+	if !strings.HasPrefix(a.Subject, "toolq.docs.") && !strings.HasPrefix(a.Subject, "$O.TOOLQ_") {
+		return job.Errorf(job.CodeInvalid, "%q is not the subject of an attachment", a.Subject)
 	}
 	// A second try would repeat a chunk of a blob, so there is none.
 	_, err := c.js.PublishMsg(ctx, &nats.Msg{Subject: a.Subject, Header: a.Header, Data: a.Data})
@@ -65,7 +61,7 @@ func (c *Conn) Identity() string { return c.salt }
 
 // Assume gives an installation that has no jobs the identity of another, so that
 // idempotency keys and keyed hashes mean what they did there. It deletes any
-// blobs and documents, such as those of a restore that was cut short.
+// attachments, such as those of a restore that was cut short.
 func (c *Conn) Assume(ctx context.Context, identity string) error {
 	return c.persist(ctx, func(ctx context.Context) error {
 		info, err := c.streams.jobs.Info(ctx)
@@ -75,11 +71,7 @@ func (c *Conn) Assume(ctx context.Context, identity string) error {
 		if info.State.Msgs > 0 {
 			return job.Errorf(job.CodeConflict, "the installation has jobs already")
 		}
-		blobs, err := c.js.Stream(ctx, "OBJ_"+blobBucket)
-		if err != nil {
-			return err
-		}
-		for _, stream := range []jetstream.Stream{c.streams.docs, blobs} {
+		for _, stream := range c.attached() {
 			if err := stream.Purge(ctx); err != nil {
 				return err
 			}

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"net"
 	"sync/atomic"
 	"time"
 
@@ -29,52 +30,70 @@ type ServerConfig struct {
 
 // Server is a NATS server with JetStream inside this process.
 type Server struct {
-	ns    *server.Server
-	token string
-	log   *slog.Logger
+	cfg ServerConfig
+	ns  *server.Server
+	url string
 	// batcher is shared by the connections of this process.
 	batcher *batcher
 }
 
 // StartServer starts a server and returns once it takes connections.
 func StartServer(ctx context.Context, cfg ServerConfig) (*Server, error) {
+	cfg.Logger = cmp.Or(cfg.Logger, slog.Default())
+	s := &Server{cfg: cfg}
+	if !cfg.Lazy {
+		s.batcher = &batcher{}
+	}
+	if err := s.start(ctx); err != nil {
+		return nil, err
+	}
+	s.url, s.cfg.Port = s.ns.ClientURL(), s.ns.Addr().(*net.TCPAddr).Port
+	return s, nil
+}
+
+func (s *Server) start(ctx context.Context) error {
 	// Without a limit of its own, JetStream would fix one at start-up from
 	// the free space of that moment.
 	const noLimit = 1 << 60
 
 	ns, err := server.NewServer(&server.Options{
-		ServerName: "toolq", Host: "127.0.0.1", Port: cmp.Or(cfg.Port, server.RANDOM_PORT), Authorization: cfg.Token,
-		JetStream: true, StoreDir: cfg.Dir, JetStreamMaxStore: noLimit, JetStreamMaxMemory: 64 << 20,
-		SyncAlways: !cfg.Lazy, NoSigs: true,
+		ServerName: "toolq", Host: "127.0.0.1", Port: cmp.Or(s.cfg.Port, server.RANDOM_PORT), Authorization: s.cfg.Token,
+		JetStream: true, StoreDir: s.cfg.Dir, JetStreamMaxStore: noLimit, JetStreamMaxMemory: 64 << 20,
+		SyncAlways: !s.cfg.Lazy, NoSigs: true,
 	})
 	if err != nil {
-		return nil, fmt.Errorf("configuring the broker: %w", err)
+		return fmt.Errorf("configuring the broker: %w", err)
 	}
-	s := &Server{ns: ns, token: cfg.Token, log: cmp.Or(cfg.Logger, slog.Default())}
-	if !cfg.Lazy {
-		s.batcher = &batcher{}
-	}
-	log := &serverLog{log: s.log}
+	s.ns = ns
+	log := &serverLog{log: s.cfg.Logger}
 	ns.SetLogger(log, false, false)
 	ns.Start()
 	for !ns.ReadyForConnections(100 * time.Millisecond) {
 		if fatal := log.fatal.Load(); fatal != nil || ctx.Err() != nil {
 			s.Stop()
 			if fatal == nil {
-				return nil, ctx.Err()
+				return ctx.Err()
 			}
-			return nil, fmt.Errorf("starting the broker: %s", *fatal)
+			return fmt.Errorf("starting the broker: %s", *fatal)
 		}
 	}
-	return s, nil
+	return nil
+}
+
+// Restart stops the server and starts it again at the same address, which is the
+// only cure for one whose disk has been full. It must not be called at the same
+// time as Stop, Health or Clients.
+func (s *Server) Restart(ctx context.Context) error {
+	s.Stop()
+	return s.start(ctx)
 }
 
 // URL is where other processes reach the server.
-func (s *Server) URL() string { return s.ns.ClientURL() }
+func (s *Server) URL() string { return s.url }
 
 // Connect connects to the server from within this process.
 func (s *Server) Connect(ctx context.Context, name string) (*Conn, error) {
-	c, err := Connect(ctx, Config{URL: s.URL(), Name: name, Logger: s.log, Options: []nats.Option{nats.Token(s.token)}})
+	c, err := Connect(ctx, Config{URL: s.URL(), Name: name, Logger: s.cfg.Logger, Options: []nats.Option{nats.Token(s.cfg.Token)}})
 	if err != nil {
 		return nil, err
 	}

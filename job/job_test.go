@@ -119,7 +119,19 @@ func FuzzDecode(f *testing.F) {
 	f.Add([]byte(formatOne))
 	f.Fuzz(func(t *testing.T, data []byte) {
 		record, err := job.Decode(data)
-		if err != nil || record.Status.Final() || record.CancelRequested {
+		if err != nil {
+			return
+		}
+		// What was read can be written, and then reads the same to the standard library.
+		var again job.Record
+		written, err := job.Encode(record.Job, record.Token)
+		if err == nil {
+			err = json.Unmarshal(written, &again)
+		}
+		if reread, _ := job.Decode(written); err != nil || !reflect.DeepEqual(reread, again) {
+			t.Fatalf("%s reads as %+v and as %+v: %v", written, reread, again, err)
+		}
+		if record.Status.Final() || record.CancelRequested {
 			return
 		}
 		if j, err := record.Cancel(epoch); err != nil || j.Status != job.Cancelled && !j.CancelRequested {

@@ -15,7 +15,8 @@ import (
 	"toolq/toolsets"
 )
 
-// planVersion is the format of the files in a run's folder.
+// planVersion is the format of the files in a run's folder. A change must raise the
+// journal's version too, which keeps an older worker from adopting the run.
 const planVersion = 1
 
 // A plan is all that the shim needs to run a command and judge it, so that

@@ -100,7 +100,22 @@ func shim(dir runDir) error {
 	}
 	reading.Wait()
 	out.close()
-	return dir.write(fileOutcome, judge(dir, p, out, code, interruption))
+	return leave(dir, judge(dir, p, out, code, interruption), stop)
+}
+
+// leave writes the outcome. On a full disk it waits for room, since the work is done.
+func leave(dir runDir, outcome job.Outcome, stop <-chan os.Signal) error {
+	for {
+		err := dir.write(fileOutcome, outcome)
+		if !errors.Is(err, syscall.ENOSPC) && !errors.Is(err, syscall.EDQUOT) {
+			return err
+		}
+		select {
+		case <-time.After(time.Second):
+		case <-stop:
+			return err
+		}
+	}
 }
 
 func interrupted(why string) *job.Error {

@@ -9,8 +9,8 @@ import (
 
 var errIdle = errors.New("nobody needs the daemon")
 
-// keepHouse shows other machines that the daemon lives, prunes profiles, and
-// stops a daemon that a client started once nobody needs it.
+// keepHouse shows other machines that the daemon lives, looks after its broker,
+// prunes profiles, and stops a daemon that a client started once nobody needs it.
 func (p *process) keepHouse(ctx context.Context) error {
 	idleExit := p.Config.IdleExit.Duration
 	interval := heartbeat
@@ -24,11 +24,8 @@ func (p *process) keepHouse(ctx context.Context) error {
 		if err := os.Chtimes(p.Home.DaemonFile(), time.Time{}, time.Now()); errors.Is(err, os.ErrNotExist) {
 			return errors.New("the daemon file was deleted, so no client could find this daemon")
 		}
-		if p.server != nil {
-			if err := p.server.Health(); err != nil && err.Error() != trouble {
-				trouble = err.Error()
-				p.Log.Error("the broker is unwell; mend the cause, such as a full disk, and restart toolq", "error", err)
-			}
+		if err := p.nurseBroker(ctx, &trouble); err != nil {
+			return err
 		}
 		// A profile outlives its last use by the retention, and any unfinished job.
 		if time.Since(pruned) > time.Hour && p.parts.StoreFile != "" && p.quiet(ctx) {
@@ -47,6 +44,28 @@ func (p *process) keepHouse(ctx context.Context) error {
 		}
 	}
 	return nil
+}
+
+// nurseBroker restarts an embedded broker that a failed write has broken, once its
+// disk has room. trouble is what was last said to be wrong.
+func (p *process) nurseBroker(ctx context.Context, trouble *string) error {
+	if p.server == nil {
+		return nil
+	}
+	illness := p.server.Health()
+	if illness == nil {
+		*trouble = ""
+		return nil
+	}
+	if illness.Error() != *trouble {
+		*trouble = illness.Error()
+		p.Log.Error("the broker is unwell; it is restarted once its disk has room", "error", illness)
+	}
+	if p.CheckSpace() != nil {
+		return nil
+	}
+	p.Log.Info("restarting the broker")
+	return p.server.Restart(ctx)
 }
 
 // quiet reports whether no job is unfinished.
