@@ -18,11 +18,9 @@ export function questionCard({ job_id: id, question }, { onAnswered, signal }) {
   const { properties = {} } = question.schema;
   const isYesOrNo = Object.keys(properties).join() === 'confirm' && properties.confirm.type === 'boolean';
   return h('section.card.question', { 'aria-label': 'Question' },
-    h('div.stack',
-      h('h2', icon('question'), 'This job needs your answer'),
-      h('p.question-text', question.message),
-      isYesOrNo ? yesOrNo(answer) : schemaForm({ schema: question.schema, submitLabel: 'Send the answer', onSubmit: answer })),
-    question.has_picture && h('div', pictureAt(`toolq://jobs/${id}/picture`, 'The picture that goes with the question', signal)));
+    h('header', h('h2', icon('question'), 'This job needs your answer'), h('p.question-text', question.message)),
+    question.has_picture && h('div.question-picture', pictureAt(`toolq://jobs/${id}/picture`, 'The picture that goes with the question', signal)),
+    h('div.stack', isYesOrNo ? yesOrNo(answer) : schemaForm({ schema: question.schema, submitLabel: 'Send the answer', onSubmit: answer })));
 }
 
 function yesOrNo(answer) {

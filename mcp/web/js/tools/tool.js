@@ -6,7 +6,7 @@ import { call, callForReply } from '../lib/mcp.js';
 import { go, href } from '../lib/router.js';
 import { schemaForm } from '../ui/form.js';
 import { picture } from '../ui/picture.js';
-import { card, emptyState, later, pageHead } from '../ui/states.js';
+import { cardHead, emptyState, later, pageHead } from '../ui/states.js';
 import { valueCard, valueTree } from '../ui/value.js';
 
 export function toolView({ id, query, signal }) {
@@ -14,10 +14,14 @@ export function toolView({ id, query, signal }) {
   const crumbs = [['Tools', href(['tools'])]];
   if (!tool) return [pageHead(id, { crumbs }), emptyState('search', 'There is no such tool', 'Its manifest may be gone, or this token may not call it.')];
 
+  const toolset = catalog.toolsets.find(({ tools }) => tools.includes(id));
   const outcome = h('div.outcome', { tabindex: -1, 'aria-live': 'polite' }, placeholder(tool));
 
+  // An old result must not pass for that of the arguments now shown.
+  const forget = () => fill(outcome, placeholder(tool));
+
   async function run(args) {
-    fill(outcome, placeholder(tool)); // an old result must not pass for that of the new arguments
+    forget();
     const reply = await callForReply(tool.name, args, { signal });
     if (reply.taskId) return go(['jobs', reply.taskId]);
     fill(outcome, resultCard(reply));
@@ -36,7 +40,12 @@ export function toolView({ id, query, signal }) {
 
   return [
     pageHead(tool.title ?? tool.name, { crumbs, lead: summary(tool), aside: h('div.tags', traits(tool).map((trait) => h('span.tag', trait))) }),
-    h('div.halves', card('Arguments', query.from ? later(formFromJob, signal) : form()), outcome),
+    h('div.halves',
+      h('section.card', { oninput: forget },
+        cardHead('Arguments'),
+        h('div.card-body', query.from ? later(formFromJob, signal) : form()),
+        toolset?.description && h('p.card-foot', h('strong', `${toolset.name}: `), toolset.description)),
+      outcome),
   ];
 }
 
