@@ -117,7 +117,8 @@ func (f Feed) Follow(ctx context.Context, from Position, out chan<- Entry) {
 }
 
 func (f Feed) follow(ctx, link context.Context, at *Position, out chan<- Entry) error {
-	const readAhead = 2 << 20
+	// In a cluster the consumer lives on one server, whose loss two missed heartbeats reveal.
+	const readAhead, heartbeat = 2 << 20, 2 * time.Second
 
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
@@ -131,7 +132,7 @@ func (f Feed) follow(ctx, link context.Context, at *Position, out chan<- Entry) 
 	if err != nil {
 		return err
 	}
-	messages, err := consumer.Messages(jetstream.PullMaxMessagesWithBytesLimit(1024, readAhead))
+	messages, err := consumer.Messages(jetstream.PullMaxMessagesWithBytesLimit(1024, readAhead), jetstream.PullHeartbeat(heartbeat))
 	if err != nil {
 		return err
 	}

@@ -19,8 +19,12 @@ import (
 	"toolq/job"
 )
 
-// parallelFiles hides the round trips of many small files.
-const parallelFiles = 8
+const (
+	// parallelFiles hides the round trips of many small files.
+	parallelFiles = 8
+	// maxListBytes bounds a list of files, which is read whole.
+	maxListBytes = 64 << 20
+)
 
 // Way is the direction in which a file travels.
 type Way string
@@ -162,6 +166,9 @@ func (t Transfer) Stow(ctx context.Context, list job.FileList) (job.FileList, er
 func (t Transfer) Unstow(ctx context.Context, list job.FileList) (whole job.FileList, err error) {
 	if list.Stored == nil {
 		return list, nil
+	}
+	if list.Stored.Size > maxListBytes {
+		return whole, job.Errorf(job.CodeInvalid, "the list of files takes %d bytes; the limit is %d", list.Stored.Size, maxListBytes).AsPermanent()
 	}
 	var data bytes.Buffer
 	if err = t.get(ctx, *list.Stored, &data); err == nil {

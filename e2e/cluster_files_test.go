@@ -70,8 +70,8 @@ tools:
       - {name: sign, tool: append, with: {first: "{target}.draft", second: "{signature}", target: "{target}"}}
       - {name: tidy, tool: remove, with: {file: "{text}"}, if: tidy}
   undeclared:
-    description: A workflow that says nothing of its files.
-    input: {source: path, target: path}
+    description: A workflow that says nothing of its output.
+    input: {source: {file: input}, target: path}
     steps:
       - {name: upper, tool: upper, with: {source: "{source}", target: "{target}"}}
 `
@@ -192,6 +192,20 @@ func pairsAndFolders(t *testing.T, r *remote, s *testkit.Site) {
 	if entries, err := os.ReadDir(s.Path("copy/deep")); len(entries) != many {
 		t.Errorf("%d files came back: %v", len(entries), err)
 	}
+
+	// The worker chooses the names within a folder, and so must not get to follow its links.
+	s.Write("small/exit/file", "text")
+	if err := os.Symlink(s.Path("tree"), s.Path("copy/exit")); err != nil {
+		t.Fatal(err)
+	}
+	id := s.JSON("call", "copy_folder", "source=small", "target=copy", "ledger=ledger").Expect(t, "outcome", "partial").Text("job_id")
+	wantFile(t, s, "tree/file", "")
+	wantFile(t, s, "ledger", "opened\ncopied\n")
+	if err := os.Remove(s.Path("copy/exit")); err != nil {
+		t.Fatal(err)
+	}
+	s.JSON("wait", id).Expect(t, "outcome", nil)
+	wantFile(t, s, "copy/exit/file", "text")
 }
 
 func failureAndRetry(t *testing.T, r *remote, s *testkit.Site) {

@@ -12,7 +12,10 @@ import (
 	"testing"
 	"time"
 
+	"github.com/nats-io/jwt/v2"
+	"github.com/nats-io/nats-server/v2/server"
 	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nkeys"
 
 	"toolq/internal/testkit"
 	"toolq/job"
@@ -152,6 +155,41 @@ func offerAsRoute(node *testkit.Node, pair tls.Certificate) error {
 	})
 	_, err = io.ReadFull(conn, make([]byte, 1))
 	return err
+}
+
+func TestACredentialsFileOpensANATSWithJWTUsers(t *testing.T) {
+	t.Parallel()
+	check := func(text string, err error) string {
+		if err != nil {
+			t.Fatal(err)
+		}
+		return text
+	}
+	operator, _ := nkeys.CreateOperator()
+	account, _ := nkeys.CreateAccount()
+	system, _ := nkeys.CreateAccount()
+	user, _ := nkeys.CreateUser()
+	accounts, claims := &server.MemAccResolver{}, jwt.NewAccountClaims(check(account.PublicKey()))
+	claims.Limits.DiskStorage = jwt.NoLimit
+	for _, claims := range []*jwt.AccountClaims{claims, jwt.NewAccountClaims(check(system.PublicKey()))} {
+		check("", accounts.Store(claims.Subject, check(claims.Encode(operator))))
+	}
+	ns, err := server.NewServer(&server.Options{
+		Host: "127.0.0.1", Port: server.RANDOM_PORT, JetStream: true, StoreDir: t.TempDir(), NoSigs: true,
+		TrustedKeys: []string{check(operator.PublicKey())}, AccountResolver: accounts, SystemAccount: check(system.PublicKey()),
+	})
+	check("", err)
+	ns.Start()
+	t.Cleanup(func() { ns.Shutdown(); ns.WaitForShutdown() })
+	testkit.Eventually(t, "the server is up", func() bool { return ns.ReadyForConnections(time.Second) })
+
+	s := testkit.New(t, lab).Configure("nats: {url: " + ns.ClientURL() + "}")
+	s.JSON("setup").Expect(t, "error_code", "unavailable", "error", containing("Authorization Violation"))
+	seed, _ := user.Seed()
+	creds, err := jwt.FormatUserConfig(check(jwt.NewUserClaims(check(user.PublicKey())).Encode(account)), seed)
+	s.Env = append(s.Env, "TOOLQ_NATS_CREDS="+s.Write("user.creds", check(string(creds), err)))
+	s.Start("worker")
+	s.JSON("call", "echo", "words=hi").Expect(t, "result.output", containing("hi"))
 }
 
 func TestSystemdAcceptsTheUnits(t *testing.T) {

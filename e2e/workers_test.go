@@ -9,6 +9,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+
 	"toolq/internal/brokertest"
 	"toolq/internal/testkit"
 )
@@ -137,6 +139,29 @@ tools:
 		}
 		if peak<<10 > size*3/4 {
 			t.Errorf("a process took %d KiB", peak)
+		}
+	}
+}
+
+func TestFileDeclarationsAreCheckedAndNotShownToClients(t *testing.T) {
+	t.Parallel()
+	s := testkit.New(t, post)
+	tools, err := s.Stdio(testkit.ClientConfig{Args: []string{"--toolsets", "post"}}).ListTools(t.Context(), nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	upper := tools.Tools[slices.IndexFunc(tools.Tools, func(tool *mcp.Tool) bool { return tool.Name == "upper" })]
+	testkit.ToObject(t, upper.InputSchema).Expect(t, "properties.target", args{"type": "string", "format": "path"})
+
+	for declaration, fault := range map[string]string{
+		"{file: inptu}":                "output_folder",
+		"{file: }":                     "source.file",
+		"{file: input, type: array}":   "put it under items",
+		"{file: output, format: date}": "no other format",
+	} {
+		manifest := s.Write("wrong.yaml", "toolset: wrong\ntools: {cat: {description: Print., command: [cat], input: {source: "+declaration+"}}}")
+		if r := s.Run("check", manifest); r.Code != 2 || !strings.Contains(r.Stdout+r.Stderr, fault) {
+			t.Errorf("%s: %+v", declaration, r)
 		}
 	}
 }

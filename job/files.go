@@ -112,20 +112,19 @@ func (s PathSet) Add(paths ...Path) PathSet {
 	return s
 }
 
-// Find reports whether a file is one of the paths, or lies in one that may be
-// a folder. It returns the file's name as the caller spells it.
-func (s PathSet) Find(file string) (name string, found bool) {
+// Find returns the path that a file is, or that it lies in if that may be a folder.
+func (s PathSet) Find(file string) (p Path, found bool) {
 	file = path.Clean(file)
 	if p, found := s[file]; found {
-		return p.Name, true
+		return p, true
 	}
 	for dir := file; dir != path.Dir(dir); {
 		dir = path.Dir(dir)
 		if p, found := s[dir]; found && p.Role != FileOutput {
-			return strings.TrimSuffix(p.Name, "/") + "/" + strings.TrimPrefix(file[len(dir):], "/"), true
+			return p, true
 		}
 	}
-	return "", false
+	return Path{}, false
 }
 
 // Has reports whether [PathSet.Find] finds a file.

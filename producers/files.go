@@ -80,10 +80,10 @@ func (c *Client) pack(ctx context.Context, req job.Request) (*parcel, error) {
 			if folder := nearestFolder(path); unix.Access(folder, unix.W_OK) == nil {
 				write = append(write, folder)
 			}
-		case errors.Is(err, fs.ErrNotExist):
-			continue // it is the worker's own, or the tool will say that it is missing
-		default:
+		case !errors.Is(err, fs.ErrNotExist):
 			read = append(read, path.Name)
+		case path.Role.Reads():
+			continue // it is the worker's own, or the tool will say that it is missing
 		}
 		p.paths = append(p.paths, path)
 	}
@@ -125,8 +125,8 @@ func (p *parcel) fill(tool string) error {
 	p.paths = slices.Compact(p.paths)
 	for _, path := range p.paths {
 		if path.Role == "" {
-			return job.Errorf(job.CodeInvalid, "the workers do not share %s, and the workflow does not declare it as a file that travels", path.Name).
-				WithHint("Declare the workflow's own paths with `file:`, as its steps do. " + sharedDiskHint)
+			return job.Errorf(job.CodeInvalid, "%s: the workers do not share this machine's files, and the workflow does not say what its steps do with %s", tool, path.Name).
+				WithHint("Declare each of the workflow's own paths with `file:`. " + sharedDiskHint)
 		}
 		if err := p.addPath(path); err != nil {
 			refusal := job.AsError(err)

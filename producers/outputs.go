@@ -214,26 +214,42 @@ func (d *delivery) deliver(ctx context.Context, transfer broker.Transfer, output
 func (d *delivery) plan(outputs []job.File) (files []job.File, places map[string]string, err error) {
 	allowed, places := job.PathSet{}.Add(d.Paths...), map[string]string{}
 	for _, f := range outputs {
-		name, found := allowed.Find(f.Path)
-		if !found || f.Size < 0 || f.Mode.IsDir() && allowed[filepath.Clean(f.Path)].Role == job.FileOutput {
-			return nil, nil, fmt.Errorf("the worker returned %s, which the call did not ask for", job.Clip(f.Path, 300))
-		}
-		if places[f.Path], err = d.Resolve(name, d.Roots); err != nil {
+		if places[f.Path], err = d.place(allowed, f); err != nil {
 			return nil, nil, err
 		}
 		switch earlier, err := os.Lstat(places[f.Path]); {
 		case err != nil:
 			files = append(files, f)
 		case earlier.Mode().Type() != f.Mode.Type()&fs.ModeDir:
-			return nil, nil, fmt.Errorf("%s exists, and is another kind of file", name)
+			return nil, nil, fmt.Errorf("%s exists, and is another kind of file", f.Path)
 		case earlier.IsDir():
 		case !d.supersedes(earlier, f):
 			files = append(files, f)
 		case earlier.ModTime().After(f.Modified) && len(d.notes) < 5:
-			d.notes = append(d.notes, name+" was left as it is, since it has changed after the job wrote it.")
+			d.notes = append(d.notes, f.Path+" was left as it is, since it has changed after the job wrote it.")
 		}
 	}
 	return files, places, nil
+}
+
+// place returns where an output goes, with links followed. The worker names the
+// files within a folder, so those must not lead out of it.
+func (d *delivery) place(allowed job.PathSet, f job.File) (string, error) {
+	unasked := fmt.Errorf("the worker returned %s, which the call did not ask for", job.Clip(f.Path, 300))
+	given, found := allowed.Find(f.Path)
+	if !found || f.Size < 0 || f.Mode.IsDir() && given.Role == job.FileOutput {
+		return "", unasked
+	}
+	top, err := d.Resolve(given.Name, d.Roots)
+	if err != nil {
+		return "", err
+	}
+	below := strings.TrimPrefix(filepath.Clean(f.Path), filepath.Clean(given.Name))
+	place, err := d.Resolve(filepath.Join(top, below), d.Roots)
+	if err == nil && !job.Contains(top, place) {
+		return "", unasked
+	}
+	return place, err
 }
 
 // supersedes reports whether the file at an output's place is to stay. Outputs

@@ -37,11 +37,15 @@ func declaresFiles(s *jsonschema.Schema) bool {
 	return fileRole(s) != "" || declaresFiles(s.Items) || declaresFiles(s.AdditionalProperties)
 }
 
-// paths returns the declared files among checked arguments. For a workflow that
-// declares none although its steps do, it returns every path, without a role.
+// paths returns the declared files among checked arguments. For a workflow with
+// any, be it only in its steps, it returns the other paths too, without a role:
+// a step's output at one of those would never reach the caller.
 func (c *Catalog) paths(t *Tool, args Args) (paths []job.Path, err error) {
-	declared := declaresFiles(t.Input)
-	if !declared && (t.Workflow == nil || !slices.ContainsFunc(c.reach([]*Tool{t}), func(t *Tool) bool { return declaresFiles(t.Input) })) {
+	tools := []*Tool{t}
+	if t.Workflow != nil {
+		tools = c.reach(tools)
+	}
+	if !slices.ContainsFunc(tools, func(t *Tool) bool { return declaresFiles(t.Input) }) {
 		return nil, nil
 	}
 	var plain map[string]any // Prepare may have left Go values among them
@@ -49,7 +53,7 @@ func (c *Catalog) paths(t *Tool, args Args) (paths []job.Path, err error) {
 		return nil, err
 	}
 	_, err = mapPaths(t.Input, plain, func(p job.Path) (string, error) {
-		if p.Role != "" || !declared {
+		if p.Role != "" || t.Workflow != nil {
 			paths = append(paths, p)
 		}
 		return p.Name, nil
