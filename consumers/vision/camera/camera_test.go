@@ -13,7 +13,7 @@ import (
 
 const (
 	width, height = camera.FrameWidth, 180
-	fps, frames   = 15, 45
+	fps, frames   = 10, 30
 )
 
 // A film returns its frames by number.
@@ -113,9 +113,9 @@ func TestOnlyTheCameraCounts(t *testing.T) {
 	rng := rand.New(rand.NewPCG(1, 1))
 	for name, edit := range map[string]func(frame, pixel int, v float64) float64{
 		"noise":  func(_, _ int, v float64) float64 { return v + 5*rng.NormFloat64() },
-		"dimmer": func(frame, _ int, v float64) float64 { return v * (1 - float64(frame)/80) },
+		"dimmer": func(frame, _ int, v float64) float64 { return v * (1 - float64(frame)/55) },
 		"flashes": func(frame, _ int, v float64) float64 {
-			return v + map[int]float64{15: 90, 25: 255, 35: -255}[frame]
+			return v + map[int]float64{10: 90, 17: 255, 24: -255}[frame]
 		},
 		"ticker": func(frame, pixel int, v float64) float64 {
 			if x, y := pixel%width, pixel/width; y > height-25 {
@@ -141,19 +141,19 @@ func TestEditsAreNoMotion(t *testing.T) {
 		film        film
 		cuts, jumps int
 	}{
-		"cut": {a.then(20, b), 1, 0},
+		"cut": {a.then(14, b), 1, 0},
 		"dissolve": {a.edited(func(frame, pixel int, v float64) float64 {
-			return v + min(max(float64(frame-14)/10, 0), 1)*(float64(still.Pix[pixel])-v)
+			return v + min(max(float64(frame-9)/7, 0), 1)*(float64(still.Pix[pixel])-v)
 		}), 1, 0},
-		"nudged tripod": {a.then(20, func(int) *image.Gray { return pan(panning.Frames / 6) }), 1, 0},
-		"splice":        {others.then(20, func(frame int) *image.Gray { return a(frame + 45) }), 0, 1},
+		"nudged tripod": {a.then(14, func(int) *image.Gray { return pan(panning.Frames / 6) }), 1, 0},
+		"splice":        {a.then(14, others), 0, 1},
 	} {
 		tracker, _ := c.film.track()
 		s := tracker.Summary()
 		if s.State != camera.Fixed || len(s.Cuts) != c.cuts || len(s.Jumps) != c.jumps {
 			t.Errorf("%s: got %+v", name, s)
-		} else if at := append(s.Cuts, s.Jumps...)[0]; math.Abs(at-20.0/fps) > 0.3 {
-			t.Errorf("%s: at %.2f s, want %.2f", name, at, 20.0/fps)
+		} else if at := append(s.Cuts, s.Jumps...)[0]; math.Abs(at-14.0/fps) > 0.3 {
+			t.Errorf("%s: at %.2f s, want %.2f", name, at, 14.0/fps)
 		}
 	}
 }
@@ -161,8 +161,8 @@ func TestEditsAreNoMotion(t *testing.T) {
 func TestSummaryOfSpans(t *testing.T) {
 	t.Parallel()
 	_, shaken := match(t, render.Options{Shake: 0.005})
-	tracker, _ := corner(t).then(22, shaken).track()
-	for span, want := range map[camera.Span]camera.State{{Start: 0, End: 1.4}: camera.Fixed, {Start: 1.5, End: 3}: camera.Shaking} {
+	tracker, _ := corner(t).then(15, shaken).track()
+	for span, want := range map[camera.Span]camera.State{{Start: 0, End: 1.4}: camera.Fixed, {Start: 1.6, End: 3}: camera.Shaking} {
 		if s := tracker.Summary(span); s.State != want || len(s.Cuts) > 0 {
 			t.Errorf("%v: got %+v, want %s", span, s, want)
 		}

@@ -3,6 +3,7 @@ package court
 import (
 	"errors"
 	"image"
+	"slices"
 )
 
 // Sizes of the picture's longer side, in pixels.
@@ -87,15 +88,16 @@ func (s *scene) find() (*fit, error) {
 	if len(fits) > 0 && fits[0].plain() && judge(fits) == nil {
 		return &fits[0], nil // neither a lens nor a rival could do much better
 	}
-	if rivals := s.search(tennis()); beats(rivals, fits) && rivals[0].isTennis() {
-		return &rivals[0], ErrTennis
+	if rivals := s.search(tennis()); len(rivals) > 0 && rivals[0].isTennis() && rivals[0].doubt() == nil {
+		if len(fits) == 0 || rivals[0].score > fits[0].score {
+			return &rivals[0], ErrTennis
+		}
 	}
 	if bend := s.likelyBend(); bend > 0 {
 		wide := s.bent(bend)
 		wide.lines = join(wide.strokes, s.tolerance)
-		if others := wide.search(badminton()); beats(others, fits) {
-			fits = others
-		}
+		fits = append(fits, wide.search(badminton())...)
+		slices.SortStableFunc(fits, byScore)
 	}
 	if len(fits) == 0 {
 		return nil, ErrNoLines
@@ -103,9 +105,6 @@ func (s *scene) find() (*fit, error) {
 	fits[0] = fits[0].focus()
 	return &fits[0], judge(fits)
 }
-
-// beats compares the results of two searches.
-func beats(a, b []fit) bool { return len(a) > 0 && (len(b) == 0 || a[0].score > b[0].score) }
 
 // court returns a fit at this level as a court in the original picture.
 func (l level) court(f *fit) Court {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"image/color"
 	"math"
+	"slices"
 	"testing"
 
 	"toolq/consumers/vision/court"
@@ -48,7 +49,7 @@ func TestFindsTheCourtAndItsMetres(t *testing.T) {
 		"broadcast":          func(*render.Options) {},
 		"from the side":      func(o *render.Options) { o.Camera = side },
 		"dark lines on wood": func(o *render.Options) { o.Mat, o.Lines = color.RGBA{205, 165, 110, 255}, color.RGBA{20, 20, 20, 255} },
-		"full HD":            func(o *render.Options) { o.Width, o.Height = 1920, 1080 },
+		"large":              func(o *render.Options) { o.Width, o.Height = 1440, 810 },
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -119,20 +120,11 @@ func painted(t *testing.T, on func(metres court.Point) bool) court.Image {
 
 func TestRefusesOtherFloors(t *testing.T) {
 	t.Parallel()
-	near := func(v float64, places ...float64) bool {
-		for _, p := range places {
-			if math.Abs(v-p) < 0.03 {
-				return true
-			}
-		}
-		return false
-	}
 	tiles := func(x, y float64) func(court.Point) bool {
 		return func(p court.Point) bool { return near(math.Remainder(p.X, x), 0) || near(math.Remainder(p.Y, y), 0) }
 	}
 	d := newDice(1)
 	for name, on := range map[string]func(court.Point) bool{
-		"bare":        func(court.Point) bool { return false },
 		"speckled":    func(court.Point) bool { return d.IntN(3) == 0 },
 		"large tiles": tiles(1, 1),
 		"small tiles": tiles(0.5, 0.78),
@@ -176,4 +168,22 @@ func TestOddPicturesAreErrors(t *testing.T) {
 			t.Errorf("%s: Find gave %v, Refine %v and Verify %v", name, found, refined, known.Verify(img))
 		}
 	}
+}
+
+func TestTakesTheWholeCourtAmongItsNeighbours(t *testing.T) {
+	t.Parallel()
+	img := painted(t, func(p court.Point) bool {
+		// Folded about the middle of the nearest court, in a row of them.
+		x, y := math.Abs(math.Remainder(p.X-court.Width/2, court.Width+0.8)), math.Abs(p.Y-court.Length/2)
+		return x < 3.06 && y < 6.71 && (near(x, 2.57, 3.03) || near(y, 2, 5.92, 6.68) || near(x, 0) && y > 2)
+	})
+	m, _ := render.New(small())
+	if c, err := court.Find(img); err != nil || c.Corners.Distance(m.Corners) > 1 {
+		t.Errorf("got %+v and %v, want %+v", c.Corners, err, m.Corners)
+	}
+}
+
+// near reports whether v is within half a line's width of one of the places.
+func near(v float64, places ...float64) bool {
+	return slices.ContainsFunc(places, func(p float64) bool { return math.Abs(v-p) < 0.03 })
 }

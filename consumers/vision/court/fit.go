@@ -174,10 +174,7 @@ type fit struct {
 }
 
 func (s *scene) measure(p *pattern, h homography, strokes []segment) fit {
-	const (
-		bins     = 64
-		missCost = 0.5 // players and glare hide lines, but little invents them
-	)
+	const bins = 64
 	h = p.facing(h)
 	f := fit{scene: s, pattern: p, toPixels: h, overlay: s.project(p, &h)}
 	var covered [maxMarkings]uint64
@@ -198,9 +195,16 @@ func (s *scene) measure(p *pattern, h homography, strokes []segment) fit {
 		f.seen += f.cover[k] * length
 		f.missed += (1 - f.cover[k]) * length * min(l.width, 1)
 	}
-	f.score = f.seen - missCost*f.missed
+	if f.score = f.evidence(); !p.shown(&f) {
+		// Courts side by side share their lines across. One court laid over
+		// them all finds more paint than the true one, but lacks its sidelines.
+		f.score /= 2
+	}
 	return f
 }
+
+// evidence forgives half of what was missed: players and glare hide lines, but little invents them.
+func (f *fit) evidence() float64 { return f.seen - f.missed/2 }
 
 func (f *fit) confidence() float64 { return f.seen / max(f.seen+f.missed, 1) }
 

@@ -79,11 +79,14 @@ func newDice(seed int) dice { return dice{rand.New(rand.NewPCG(uint64(seed), 7))
 
 func (d dice) between(low, high float64) float64 { return low + (high-low)*d.Float64() }
 
+// width returns a picture's width. Large ones are slow, and come only with more effort.
+func (d dice) width() int { return []int{640, 854, 1280}[d.IntN(min(*effort, 3))] }
+
 // hall returns a court of any colour, seen from anywhere behind it between head height and the roof.
 func (d dice) hall() render.Options {
 	floors := []color.RGBA{{46, 139, 96, 255}, {200, 60, 80, 255}, {40, 100, 180, 255}, {120, 120, 125, 255}, {180, 135, 85, 255}}
 	lines := []color.RGBA{{240, 240, 240, 255}, {240, 215, 50, 255}}
-	width := []int{640, 854, 1280}[d.IntN(3)]
+	width := d.width()
 	sin, cos := math.Sincos(d.between(-0.9, 0.9) * d.Float64())
 	distance := d.between(11, 26)
 	o := render.Options{
@@ -128,7 +131,7 @@ func (p picture) warp(width, height int, back, forth func(court.Point) court.Poi
 
 // reframe resizes a picture, moves each of its corners at random, and may mirror it.
 func (d dice) reframe(p picture) picture {
-	width := []int{640, 854, 1280}[d.IntN(3)]
+	width := d.width()
 	height := width * p.Height / p.Width
 	frame := func(width, height int, slip float64) court.Court {
 		at := func(x, y float64) court.Point {

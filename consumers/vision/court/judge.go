@@ -30,9 +30,9 @@ const (
 	maxOverruns, doubtfulOverruns = 5, 1
 	doubtfulPurity                = 0.4
 
-	// A runner-up with this share of the score is as good, and at this share
+	// A runner-up with this share of the evidence is as good, and at this share
 	// of the picture's size it is another answer.
-	closeScore, otherAnswer = 0.92, 0.03
+	closeEvidence, otherAnswer = 0.92, 0.03
 )
 
 // judge returns why the first of the fits is not to be trusted as a badminton court, if it is not.
@@ -89,7 +89,7 @@ func (f *fit) isBadminton() bool {
 }
 
 func (f *fit) isTennis() bool {
-	return f.count(outerSide, innerSide) >= 3 && f.count(centre) == 1 && f.count(baseline, shortService) >= 3 && f.doubt() == nil
+	return f.count(outerSide, innerSide) >= 3 && f.count(centre) == 1 && f.count(baseline, shortService) >= 3
 }
 
 // ahead reports whether all of the court is in front of the camera, so that its corners have pixels.
@@ -132,11 +132,18 @@ func (s *scene) paintOn(l *segment, tolerance float64) (length float64) {
 	return length
 }
 
-// contestedBy reports whether g is another reading of the same floor, and about as good.
+// contestedBy reports whether g is another reading of the same floor that finds
+// about as much line, or more, without leaving far more unexplained.
 func (f *fit) contestedBy(g fit) bool {
-	toMetres := g.toPixels.inverse()
-	return g.score > closeScore*f.score && f.distance(&g) > otherAnswer*f.scene.size() &&
-		g.pattern.contains(toMetres.apply(f.toPixels.apply(f.pattern.middle())))
+	const farMore = 0.25
+	return g.evidence() > closeEvidence*f.evidence() && f.distance(&g) > otherAnswer*f.scene.size() &&
+		(f.holds(&g) || g.holds(f)) && g.purity() > f.purity()-farMore
+}
+
+// holds reports whether the middle of g lies on f.
+func (f *fit) holds(g *fit) bool {
+	move := f.toPixels.inverse().times(g.toPixels)
+	return f.pattern.contains(move.apply(g.pattern.middle()))
 }
 
 // purity returns the share of the long strokes on the court that its lines

@@ -133,7 +133,8 @@ func quads(lines []line) iter.Seq[[4]Point] {
 
 func members(set uint64) iter.Seq[int] {
 	return func(yield func(int) bool) {
-		for ; set != 0 && yield(bits.TrailingZeros64(set)); set &= set - 1 {
+		for set != 0 && yield(bits.TrailingZeros64(set)) {
+			set &= set - 1
 		}
 	}
 }

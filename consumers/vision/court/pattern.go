@@ -4,6 +4,7 @@ package court
 type pattern struct {
 	xs, ys []float64 // where lines run along and across it, ascending
 	lines  []marking
+	shown  func(*fit) bool // whether a fit found the lines that tell this sport
 }
 
 // A marking is one painted line.
@@ -36,8 +37,9 @@ const paintWidth = 0.04
 func badminton() *pattern {
 	const side, singles, back, long, short = paintWidth / 2, 0.48, paintWidth / 2, 0.78, 4.70
 	p := &pattern{
-		xs: []float64{side, singles, Width / 2, Width - singles, Width - side},
-		ys: []float64{back, long, short, Length - short, Length - long, Length - back},
+		xs:    []float64{side, singles, Width / 2, Width - singles, Width - side},
+		ys:    []float64{back, long, short, Length - short, Length - long, Length - back},
+		shown: (*fit).isBadminton,
 	}
 	p.paint(outerSide, Point{side, back}, Point{side, Length - back})
 	p.paint(innerSide, Point{singles, back}, Point{singles, Length - back})
@@ -52,8 +54,9 @@ func badminton() *pattern {
 func tennis() *pattern {
 	const width, length, singles, service = 10.92, 23.72, 1.37, 5.485
 	p := &pattern{
-		xs: []float64{0, singles, width / 2, width - singles, width},
-		ys: []float64{0, service, length - service, length},
+		xs:    []float64{0, singles, width / 2, width - singles, width},
+		ys:    []float64{0, service, length - service, length},
+		shown: (*fit).isTennis,
 	}
 	p.paint(outerSide, Point{0, 0}, Point{0, length})
 	p.paint(innerSide, Point{singles, 0}, Point{singles, length})
