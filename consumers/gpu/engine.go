@@ -146,7 +146,6 @@ func (e *Engine) model(ctx context.Context, req maskqc.Request) (*model, error) 
 	task := req.Bundle.Task
 	if m := e.models[task]; m != nil {
 		if m.bundle.Fingerprint() == req.Bundle.Fingerprint() {
-			m.bundle = req.Bundle
 			return m, nil
 		}
 		m.close()

@@ -50,7 +50,7 @@ func reconstructSlices(ctx context.Context, s sampler, req maskqc.Request, batch
 	out := maskqc.Reconstruction{Mask: volume.New[uint8](req.Mask.Grid)}
 	if below+above > 0 {
 		out.Warnings = append(out.Warnings, fmt.Sprintf(
-			"The model finds the organ beyond the mask's ends: in %d more slices below it and %d above. They count in the score.", below, above))
+			"The model finds the organ in slices beyond the mask's ends: %d below it and %d above. They count in the score.", below, above))
 	}
 	first, depth := st.box.Min[2]-below, st.box.Dims()[2]+below+above
 	for start := 0; start < depth; start += batch {

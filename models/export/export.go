@@ -11,6 +11,7 @@ import (
 	"os"
 	"path/filepath"
 	"strconv"
+	"strings"
 
 	"toolq/job"
 	"toolq/toolsets/maskqc/bundle"
@@ -41,7 +42,9 @@ func Convert(ctx context.Context, checkpointDir, task, outDir string, log io.Wri
 		return err
 	}
 	// Isolated, Python imports nothing from the working directory, which may be the download's.
-	if err := run(ctx, log, python, "-I", "-c", exporter, checkpointDir, strconv.Itoa(manifest.NumClasses()), outDir); err != nil {
+	cmd := command(ctx, python, "-I", "-", checkpointDir, strconv.Itoa(manifest.NumClasses()), outDir)
+	cmd.Stdin = strings.NewReader(exporter)
+	if err := run(cmd, log); err != nil {
 		return explain(ctx, "converting the "+task+" model", err, "The folder must hold nnQC's checkpoints of that task, whole.")
 	}
 	found, err := takeFindings(filepath.Join(outDir, "found.json"))

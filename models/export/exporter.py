@@ -194,7 +194,9 @@ def convert(folder: Path, classes: int, out: Path) -> None:
     fill(decode.autoencoder, read(folder / "autoencoder.pt"), "autoencoder.pt")
 
     state = read(folder / "diffusion_unet.pt")
-    one_hot = classes > 1 and any(k == "conv_in.conv.weight" and v.shape[1:2] == (2 + classes,) for k, v in state.items())
+    one_hot = classes > 1 and any(
+        k == "conv_in.conv.weight" and v.shape[1:2] == (2 + classes,) for k, v in state.items()
+    )
     channels = classes if one_hot else 1
     denoise = Denoise(2 + channels)
     fill(denoise.unet, state, "diffusion_unet.pt")

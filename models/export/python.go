@@ -76,25 +76,29 @@ func install(ctx context.Context, dir string, log io.Writer) error {
 	for _, conda := range []string{"micromamba", "mamba", "conda"} {
 		if _, err := exec.LookPath(conda); err == nil {
 			create := []string{"create", "--yes", "--quiet", "--prefix", dir, "--override-channels", "--channel", "conda-forge"}
-			return run(ctx, log, conda, append(create, strings.Fields(condaPackages)...)...)
+			return run(command(ctx, conda, append(create, strings.Fields(condaPackages)...)...), log)
 		}
 	}
-	if err := run(ctx, log, "python3", "-I", "-m", "venv", dir); err != nil {
+	if err := run(command(ctx, "python3", "-I", "-m", "venv", dir), log); err != nil {
 		return err
 	}
 	pip := []string{"-I", "-m", "pip", "install", "--quiet"}
-	return run(ctx, log, filepath.Join(dir, "bin", "python"), append(pip, strings.Fields(pipPackages)...)...)
+	return run(command(ctx, filepath.Join(dir, "bin", "python"), append(pip, strings.Fields(pipPackages)...)...), log)
 }
 
-// run runs a program, whose standard output goes to log. A failure carries the
-// end of its standard error. When ctx ends, the program dies with its children.
-func run(ctx context.Context, log io.Writer, program string, args ...string) error {
-	var said bytes.Buffer
+// command returns a program that dies with its children when ctx ends.
+func command(ctx context.Context, program string, args ...string) *exec.Cmd {
 	cmd := exec.CommandContext(ctx, program, args...)
-	cmd.Stdout, cmd.Stderr = log, &said
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }
 	cmd.WaitDelay = 5 * time.Second
+	return cmd
+}
+
+// run sends a command's standard output to log. A failure carries the end of its standard error.
+func run(cmd *exec.Cmd, log io.Writer) error {
+	var said bytes.Buffer
+	cmd.Stdout, cmd.Stderr = log, &said
 	err := cmd.Run()
 	if last := strings.TrimSpace(job.End(said.Bytes())); err != nil && last != "" {
 		return fmt.Errorf("%s (%w)", last, err)

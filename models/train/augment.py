@@ -6,7 +6,7 @@ from torch.nn import functional as F
 
 
 def uniform(low: float, high: float) -> float:
-    return low + (high - low) * torch.rand(()).item()
+    return low + (high - low) * float(torch.rand(()))
 
 
 def smooth_noise(channels: int, cells: int, size: list[int]) -> Tensor:

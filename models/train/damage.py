@@ -7,8 +7,8 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from augment import smooth_noise, uniform, warp
-from cases import one_hot
+from .augment import smooth_noise, uniform, warp
+from .cases import one_hot
 
 UNDAMAGED = 0.16
 TWICE = 0.25

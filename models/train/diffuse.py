@@ -4,9 +4,9 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from networks import Denoiser, Refiner, signal_share, spatial
-from optimise import minimise
-from refine import BATCH, Batch, Examples, reconstruction_loss, report
+from .networks import Denoiser, Refiner, signal_share, spatial
+from .optimise import minimise
+from .refine import BATCH, Batch, Examples, reconstruction_loss, report
 
 STEPS = 5
 FROM_TRUTH = 0.25

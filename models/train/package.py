@@ -2,29 +2,32 @@
 
 import hashlib
 import json
+import warnings
 from pathlib import Path
 from typing import Any
 
 import torch
 from torch import Tensor, nn
 
-from cases import MULTIPLE, PERCENTILES, Case, Triple
-from networks import Condition, Decode, Denoise
+from .cases import MULTIPLE, PERCENTILES, Case, Triple
+from .lower import Lowered
+from .networks import Condition, Decode, Denoise
 
 
 def export(network: nn.Module, inputs: dict[str, Tensor], path: Path) -> dict[str, Any]:
     """Writes one graph, whose volumes may have any size, and returns its entry in the manifest."""
     free = {name: {2: "depth", 3: "height", 4: "width"} for name, x in inputs.items() if x.dim() == 5}
-    torch.onnx.export(
-        network.eval().to(memory_format=torch.contiguous_format),
-        tuple(inputs.values()),
-        path,
-        input_names=list(inputs),
-        output_names=["output"],
-        dynamic_axes=free,
-        opset_version=17,
-        dynamo=False,
-    )
+    with Lowered(), warnings.catch_warnings(action="ignore"):
+        torch.onnx.export(
+            network.eval().to(memory_format=torch.contiguous_format),
+            tuple(inputs.values()),
+            path,
+            input_names=list(inputs),
+            output_names=["output"],
+            dynamic_axes=free,
+            opset_version=17,
+            dynamo=False,
+        )
     data = path.read_bytes()
     return {"file": path.name, "bytes": len(data), "sha256": hashlib.sha256(data).hexdigest(), "inputs": list(inputs)}
 

@@ -7,12 +7,12 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from augment import relight, smooth_noise, uniform
-from cases import Case, fit, one_hot, padded_size
-from damage import damage
-from networks import Refiner, Segmenter
-from optimise import minimise
-from segment import crop_size, dice, overlap_loss
+from .augment import relight, smooth_noise, uniform
+from .cases import Case, fit, one_hot, padded_size
+from .damage import damage
+from .networks import Refiner, Segmenter
+from .optimise import minimise
+from .segment import dice, overlap_loss
 
 BATCH = 4
 SCORE_WEIGHT = 3.0

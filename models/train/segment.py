@@ -6,10 +6,10 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from augment import relight, warp
-from cases import MULTIPLE, Case, fit, one_hot, padded_size
-from networks import Segmenter
-from optimise import minimise
+from .augment import relight, warp
+from .cases import MULTIPLE, Case, fit, one_hot, padded_size
+from .networks import Segmenter
+from .optimise import minimise
 
 BATCH = 2
 CROPS_UNTIL = 0.85  # Crops cost half as much as the padded volumes that the engine will send.
@@ -43,7 +43,9 @@ def draw(case: Case, classes: int, size: list[int], mirror: bool) -> Tensor:
     return fit(channels, size, (random.random(), random.random(), random.random()))
 
 
-def train(network: Segmenter, cases: list[Case], validation: list[Case], classes: int, steps: int, mirror: bool) -> None:
+def train(
+    network: Segmenter, cases: list[Case], validation: list[Case], classes: int, steps: int, mirror: bool
+) -> None:
     crop = crop_size(cases)
 
     def loss(done: float) -> Tensor:

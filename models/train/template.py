@@ -6,7 +6,7 @@ import nibabel as nib
 import numpy as np
 import torch
 
-from cases import Case, Triple, one_hot
+from .cases import Case, Triple, one_hot
 
 
 def write(out: Path, cases: list[Case], classes: int, spacing: Triple) -> None:

@@ -10,20 +10,15 @@ from pathlib import Path
 import torch
 from torch import nn
 
-import cases
-import diffuse
-import package
-import refine
-import segment
-import template
-from networks import Condition, Denoise
+from . import cases, diffuse, package, refine, segment, template
+from .networks import Condition, Denoise
 
 FEWEST_CASES = 5
 VALIDATION_BATCHES = 60
 
 
 def arguments() -> argparse.Namespace:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = argparse.ArgumentParser(prog="python -m models.train", description=__doc__)
     add = parser.add_argument
     add("data", type=Path, help="a folder with imagesTr/ and labelsTr/, or images/ and labels/")
     add("out", type=Path, help="the bundle's folder, such as TOOLQ_HOME/models/TASK")
@@ -78,13 +73,19 @@ def learn(args: argparse.Namespace, train: list[cases.Case], validation: list[ca
     condition, denoise = Condition(classes), Denoise(classes)
     segmenter, refiner, denoiser = condition.segmenter, condition.refiner, denoise.denoiser
     condition.to(memory_format=torch.channels_last_3d)
-    stage(args, "segmenter", segmenter, 2400, lambda n: segment.train(segmenter, train, validation, classes, n, args.mirror))
+    stage(
+        args,
+        "segmenter",
+        segmenter,
+        2400,
+        lambda n: segment.train(segmenter, train, validation, classes, n, args.mirror),
+    )
 
     size = segment.crop_size(train)
     examples = refine.Examples(segmenter, train, classes, size, vary=True)
     unseen = refine.Examples(segmenter, validation, classes, size, vary=False)
     checks = [unseen.batch() for _ in range(VALIDATION_BATCHES)]
-    stage(args, "refiner", refiner, 4000, lambda n: refine.train(refiner, examples, checks, n))
+    stage(args, "refiner", refiner, 2400, lambda n: refine.train(refiner, examples, checks, n))
     stage(args, "denoiser", denoiser, 400, lambda n: diffuse.train(denoiser, refiner, examples, checks, n))
     return condition, denoise
 
@@ -107,7 +108,9 @@ def main() -> None:
         [cases.load(name, files[name], spacing, len(args.classes)) for name in names]
         for names in (split.train, split.validation)
     )
-    print(f"{len(train)} cases to train on, {len(validation)} to validate, {len(split.test)} held out; {spacing[::-1]} mm")
+    print(
+        f"{len(train)} cases to train on, {len(validation)} to validate, {len(split.test)} held out; {spacing[::-1]} mm"
+    )
 
     args.out.mkdir(parents=True, exist_ok=True)
     template.write(args.out, train, len(args.classes), spacing)
