@@ -1,6 +1,6 @@
 // Command demo shows toolq at work, from the seat of an MCP client. It packs
 // Go's own source tree, and kills the daemon halfway through doing so again.
-// Then it has the shipped model score some masks.
+// Then it has the shipped model score some masks, and a badminton clip analysed.
 package main
 
 import (
@@ -103,7 +103,12 @@ func run(toolq string) (err error) {
 	}
 
 	heading("4. Score segmentation masks with check_mask, without their ground truth")
-	return d.masks(ctx)
+	if err := d.masks(ctx); err != nil {
+		return err
+	}
+
+	heading("5. Render a badminton clip, and have analyze_match report on one player")
+	return d.match(ctx)
 }
 
 func heading(text string) { fmt.Printf("\n%s\n", text) }
@@ -136,7 +141,7 @@ func (d *demo) connect(ctx context.Context) error {
 		},
 	})
 	var err error
-	if d.session, err = client.Connect(ctx, &mcp.CommandTransport{Command: d.command("mcp", "--toolsets", "files,maskqc")}, nil); err != nil {
+	if d.session, err = client.Connect(ctx, &mcp.CommandTransport{Command: d.command("mcp", "--toolsets", "files,maskqc,badminton")}, nil); err != nil {
 		return err
 	}
 	list, err := d.session.ListTools(ctx, nil)

@@ -29,23 +29,13 @@ type analyzeInput struct {
 }
 
 func analyzeMatch() *toolsets.Tool {
-	t := onVideo(&toolsets.Tool{
+	return onVideo(&toolsets.Tool{
 		Name: outcome.Tool, Mode: toolsets.Wait, Flat: true,
 		Description: "Analyse one player in a badminton video: rallies, shots, distance, court coverage and a heat map, with an uncalibrated level " +
 			"or the reason why it is withheld. If it is unclear which player is meant, it asks, with a picture.",
-		Screen: func(args toolsets.Args) error {
-			spellPlayer(args)
-			var in analyzeInput
-			if args[argPlayer] != nil && args["enrolled_sig"] != nil {
-				return job.Errorf(job.CodeInvalid, "%s: give player or enrolled_sig, not both", outcome.Tool).AsPermanent()
-			}
-			if err := (toolsets.Args{"enrolled_sig": args["enrolled_sig"]}).Decode(&in); err != nil {
-				return job.Errorf(job.CodeInvalid, "%s: enrolled_sig: %v", outcome.Tool, err).AsPermanent()
-			}
-			return nil
-		},
+		Screen: screenPlayer,
 		Extend: func(j job.Job, r *toolsets.Report) {
-			if j.Progress != nil { // the run has begun, and with it the trace
+			if j.Runs != nil && j.Status != job.Succeeded { // the trace has begun, and no report names it
 				r.Extra = map[string]any{argRunID: runIDOf(j)}
 			}
 		},
@@ -54,7 +44,24 @@ func analyzeMatch() *toolsets.Tool {
 		optional("enrolled_sig", of("object", "Their look, from scan_result on another video, in place of player.")),
 		subjectField(),
 	)
-	return t
+}
+
+func screenPlayer(args toolsets.Args) error {
+	spellPlayer(args)
+	if args["enrolled_sig"] == nil {
+		return nil
+	}
+	var look scan.Signature
+	err := look.UnmarshalJSON([]byte(toolsets.Text(args["enrolled_sig"])))
+	switch {
+	case args[argPlayer] != nil:
+		err = errors.New("give it or player, not both")
+	case err == nil && identity.Blank(&look):
+		err = errors.New("it has none of the cells r00c0 to r09c2")
+	case err == nil:
+		return nil
+	}
+	return job.Errorf(job.CodeInvalid, "%s: enrolled_sig: %v", outcome.Tool, err).WithHint("scan_result gives signatures, with include_signatures.").AsPermanent()
 }
 
 // runIDOf returns the trace that an analysis was given, or else its own.
@@ -147,7 +154,7 @@ func (a *analyst) ask(ctx context.Context, why string, players []identity.Player
 	q := toolsets.Question{
 		ID: questionID, Message: fmt.Sprintf("Which player is the report about? %s\n\n%s", why, analysis.Describe(players)),
 		Schema: toolsets.Object(
-			required(argPlayer, between("integer", 0, float64(len(players)), "Their number, or 0 if they are none of these.")),
+			required(argPlayer, between("integer", 1, float64(len(players)), "Their number. If they are none of these, cancel the job.")),
 			optional("also", &jsonschema.Schema{
 				Type: "string", Pattern: fmt.Sprintf(`^[ ,]*([1-%d]([ ,]+|$))*$`, len(players)),
 				Description: "Other numbers that show the same person, as after a change of shirt; separate them with commas.",

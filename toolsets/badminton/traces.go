@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/google/jsonschema-go/jsonschema"
 
@@ -137,7 +138,7 @@ func (v *visit) answer(ctx context.Context, t *toolsets.Tool, args toolsets.Args
 		result, err = refused, nil
 	}
 	runID := args.String(argRunID)
-	if runID == "" || t.Input.Properties[argRunID] == nil || t.Name == "read_trace" {
+	if runID == "" || t.Input.Properties[argRunID] == nil || slices.Contains(t.Input.Required, argRunID) {
 		return result, err
 	}
 	if lost := v.record(ctx, runID); lost != nil && err == nil {

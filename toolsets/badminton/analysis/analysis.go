@@ -26,8 +26,8 @@ type Analysis struct {
 	Enrolled scan.Signature
 	Player   string
 	// Ask is called at most once, to have a person point the player out. It
-	// returns nobody if the player is not among them, and several if they are all
-	// the same person. Its error ends the analysis.
+	// returns one of the players, or several who are the same person. Its error ends
+	// the analysis.
 	Ask func(why string, players []identity.Player) ([]identity.Player, error)
 	Log *trace.Log
 
@@ -58,7 +58,7 @@ type Rally struct {
 	Covered bool `json:"covered"`
 }
 
-// Run takes the gates. It fails only if Ask does.
+// Run takes the gates. It fails only if Ask does, or returns nobody.
 func (a *Analysis) Run() (Report, error) {
 	r := &a.report
 	r.VideoSec, r.RalliesTotal, r.Rallies = a.Meta.DurationSec, len(a.Rallies), []Rally{}

@@ -85,7 +85,7 @@ func (a *Analysis) cameraGate() bool {
 func (a *Analysis) rallyGate() bool {
 	found, least := len(a.Rallies), a.Rubric.Gates.MinRallies
 	c := check{
-		Gate: Gate{Node: "RALLY_GATE", Passed: found >= least, Finding: fmt.Sprintf("the scan found %s, and %d or more are needed", rallies(found), least)},
+		Gate: Gate{Node: "RALLY_GATE", Passed: found >= least, Finding: fmt.Sprintf("the scan found %s, and the least that will do is %d", rallies(found), least)},
 		from: fromScan, declines: outcome.NoRallies, rule: "rallies_found >= min_rallies",
 		evidence: map[string]any{"rallies_found": found, "rallies_filtered": a.Meta.Filtered, "min_rallies": least},
 	}

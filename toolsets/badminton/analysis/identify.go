@@ -45,10 +45,6 @@ func (a *Analysis) identify() (session.Settlement, error) {
 	if err != nil {
 		return session.Settlement{}, err
 	}
-	if len(chosen) == 0 {
-		a.report.Identity = nil
-		return session.Settlement{Reason: "they are none of the people who were found"}, nil
-	}
 	return a.settle(subjectOf(chosen), chosen, true)
 }
 
