@@ -43,6 +43,7 @@ var benchmarks = []benchmark{
 	{"scale", "queries on a long history, beside one a tenth as long", benchScale},
 	{"waiters", "a crowd of HTTP clients that wait for jobs, and then vanish", benchWaiters},
 	{"calc", "a calculator call on stdio, beside an empty tool", benchCalc},
+	{"vision", "a video scan, beside decoding alone, and its memory", benchVision},
 	{"maskqc", "check_mask, beside PyTorch; only when named", benchMaskQC},
 }
 

@@ -5,6 +5,7 @@ package main
 
 import (
 	"os"
+	"runtime/debug"
 
 	"github.com/spf13/pflag"
 
@@ -20,13 +21,20 @@ import (
 )
 
 func main() {
+	// The heap is mostly pictures, which the collector need not read. Collecting often
+	// is cheap, and keeps a long scan from growing to twice the size of a short one.
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(20)
+	}
 	var model string
 	os.Exit(cli.NativeMain(cli.Native{
 		Name: "toolq-vision", Pool: toolsets.PoolVision,
 		Flags: func(flags *pflag.FlagSet) {
 			flags.StringVar(&model, "person-model", "", "find people with the FastestDet detector in this ONNX `file`, as well as by their movement")
 		},
-		Open: func(site *daemon.Site, queue producers.Source) (daemon.Engine, error) { return open(model, site, queue) },
+		Open: func(site *daemon.Site, queue producers.Source) (daemon.Engine, error) {
+			return open(model, site, queue)
+		},
 	}, os.Args[1:]))
 }
 

@@ -89,8 +89,9 @@ func bothPlayers(c clip, result *scan.Result) (both share) {
 	if c.Players.Value != 2 || result.Meta.Court == nil {
 		return both
 	}
+	every := result.Meta.SampleEverySec
 	for _, r := range c.Rallies.Value {
-		both.all += int(math.Ceil((r[1] - r[0]) / result.Meta.SampleEverySec))
+		both.all += int(math.Floor(r[1]/every+1e-6)-math.Ceil(r[0]/every-1e-6)) + 1
 	}
 	for _, s := range result.Samples {
 		if c.inRally(s.Frame) && len(s.People) == 2 && side(result, s.People[0].Box) != side(result, s.People[1].Box) {

@@ -81,7 +81,7 @@ func change(a, b Snapshot) float64 {
 	return float64(min(count, len(a.Pix)/stride/50))
 }
 
-func distance(a, b uint8) int { return int(max(a, b) - min(a, b)) }
+func distance(a, b uint8) int { return max(int(a)-int(b), int(b)-int(a)) }
 
 // median returns the scene in an area, in the pixels of the take's beginning.
 // What no plate shows is transparent.

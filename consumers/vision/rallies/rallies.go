@@ -76,15 +76,22 @@ func (s Stretch) parts() []Stretch {
 	return append(parts, s)
 }
 
-// firm reports whether an arc is a flight beyond doubt. Rackets and shoes make short,
-// crowded arcs, which may fill a rally's gaps but never make or end one.
+// firm reports whether an arc is a flight beyond doubt: it bends as gravity bends a
+// flight, or rises or falls faster than anything is carried. Rackets and shoes make
+// other arcs, which may fill a rally's gaps but never make one.
 func firm(a shuttle.Arc) bool {
-	const minEvidence, minExtent = 1.5, 0.7 // sightings, m
+	const (
+		minEvidence, minExtent = 1.5, 0.7 // sightings, m
+		steep, bend            = 4.0, 2.0 // m/s: a vertical speed, and a gain in it
+		window                 = 5        // sightings over which a speed is measured
+	)
 	if a.Evidence() < minEvidence || math.Hypot(a.Extent()) < minExtent {
 		return false
 	}
-	for i := range len(a) - 2 {
-		if math.Hypot(a[i:i+3].Velocity()) >= flyingSpeed {
+	least := math.Inf(1)
+	for i := range max(1, len(a)-window+1) {
+		_, down := a[i:min(i+window, len(a))].Velocity()
+		if least = min(least, down); math.Abs(down) >= steep || down-least >= bend {
 			return true
 		}
 	}
@@ -161,7 +168,7 @@ func (s Stretch) continues(from, to int) bool {
 			return false
 		}
 	}
-	return true
+	return gap(a, b) <= shortestPause
 }
 
 // joined merges runs that are too close to be two rallies. A lone flight stays apart:

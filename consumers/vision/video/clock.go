@@ -20,6 +20,10 @@ func newClock(fps, first float64) clock {
 // that is missing or runs backwards gives way to the declared rate.
 func (c *clock) advance(stamp float64, frames int) {
 	step := (stamp - c.origin - c.now) / float64(frames)
+	// An MPEG stream's first frame is stamped zero, wherever the others begin.
+	if c.steps == 0 && step > 4*c.nominal {
+		c.origin, step = stamp-c.nominal*float64(frames), c.nominal
+	}
 	if !(step > 0) {
 		step = c.nominal
 	}

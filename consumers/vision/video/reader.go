@@ -3,6 +3,7 @@
 package video
 
 import (
+	"cmp"
 	"fmt"
 	"image"
 	"os"
@@ -29,10 +30,9 @@ const (
 var configure = sync.OnceValue(func() error {
 	// A frame is too small to be worth sharing out, and idle threads would spin.
 	gocv.SetNumThreads(1)
-	if _, set := os.LookupEnv("OPENCV_FFMPEG_LOGLEVEL"); !set {
-		if err := os.Setenv("OPENCV_FFMPEG_LOGLEVEL", "-8"); err != nil {
-			return err
-		}
+	const logLevel, quiet = "OPENCV_FFMPEG_LOGLEVEL", "-8"
+	if err := os.Setenv(logLevel, cmp.Or(os.Getenv(logLevel), quiet)); err != nil {
+		return err
 	}
 	return os.Setenv("OPENCV_FFMPEG_CAPTURE_OPTIONS",
 		"protocol_whitelist;file|format_whitelist;mov,avi,matroska,mpeg,mpegvideo,mpegts,asf")
