@@ -12,7 +12,7 @@ export const outcomesCard = (signal) => h('section.card', cardHead('Outcomes'), 
   return [
     outcomes.denominators.all_jobs > 0
       ? h('div.card-body', headline(outcomes), chart(outcomes))
-      : emptyState('branch', 'No analysis has ended yet', 'The two cases above are synthetic and do not count. The chart fills as analyze_match jobs end.'),
+      : emptyState('branch', 'No analysis has ended yet', 'The two cases above are synthetic and do not count.'),
     source(outcomes),
   ];
 }, signal));

@@ -10,6 +10,9 @@ import { icon } from '../ui/icons.js';
 import { cardHead, emptyState, later, pageHead } from '../ui/states.js';
 import { valueTree } from '../ui/value.js';
 
+/** The branches on which all is well. Any other is a turn, and is drawn to stand out. */
+const STRAIGHT_ON = ['proceed', 'accept_plan', 'publish_level'];
+
 /** #/decisions/RUN_ID */
 export const traceView = ({ id, signal }) => [pageHead(id, { crumbs: [['Decisions', href(['decisions'])]] }), traceCard(id, signal)];
 
@@ -36,12 +39,14 @@ function toolCall({ tool, args, result_summary: result, duration_ms: ms, ok, err
 
 function decision({ node, evidence, evidence_from: source, rule, chose, alternatives, consequence, human_approval_requested: asks }) {
   const measured = Object.entries(isObject(evidence) ? evidence : { evidence });
-  return h('li.decision', { 'data-tone': asks ? 'warn' : 'info' },
+  const turns = !STRAIGHT_ON.includes(chose);
+  const symbol = icon((asks && 'question') || (turns ? 'branch' : 'check'));
+  return h('li.decision', { 'data-tone': turns ? 'warn' : 'info' },
     h('div.gate',
       h('h3', words(node)),
       h('dl.evidence', { title: `Measured by ${source}` }, measured.map(([name, value]) => h('div', h('dt', name), h('dd', asText(value))))),
       h('p.muted', h('strong', 'Rule: '), rule)),
     h('ul.branches', { 'aria-label': 'Branches' },
-      h('li.taken', h('div', h('p.branch-name', icon(asks ? 'question' : 'check'), words(chose), h('span.branch-state', 'taken')), h('p', consequence))),
+      h('li.taken', h('div', h('p.branch-name', symbol, words(chose), h('span.branch-state', 'taken')), h('p', consequence))),
       alternatives.map((branch) => h('li', h('div', h('p.branch-name', words(branch), h('span.branch-state', 'not taken')))))));
 }

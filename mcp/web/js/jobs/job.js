@@ -14,7 +14,7 @@ import { valueCard } from '../ui/value.js';
 import { traceCard } from '../decisions/trace.js';
 import { logCard } from './log.js';
 import { questionCard } from './question.js';
-import { resultCards } from './result.js';
+import { outcomeCards } from './outcome.js';
 import { rowsCard, stepsCard } from './steps.js';
 import { timelineCard } from './timeline.js';
 
@@ -38,7 +38,7 @@ export function jobView({ id, query, signal }) {
     else patch(parts.steps, job.steps && stepsCard(job.steps));
     // These have a state of their own, which an update must not disturb.
     fillOnce(parts.question, job.question?.id, () => job.question && questionCard(job, { onAnswered: refresh, signal }));
-    fillOnce(parts.result, isFinal(job), () => isFinal(job) && resultCards(job, signal));
+    fillOnce(parts.result, isFinal(job), () => isFinal(job) && outcomeCards(job, signal));
     fillOnce(parts.trace, job.status, () => hasTrace(job) && traceCard(job.run_id, signal));
     fillOnce(parts.log, id, () => logCard(id, query, signal));
     fillOnce(parts.args, id, () => argumentsCard(job));

@@ -16,7 +16,7 @@ const PAGE_SIZE = 50;
 const FILTERS = ['running', 'pending', 'awaiting_input', 'succeeded', 'failed', 'cancelled'];
 
 export function listView({ query, signal }) {
-  const pools = h('div.pools');
+  const pools = h('div.pools.brief');
   const results = h('div', loading());
   /** The cursors of the pages that were left for older ones. */
   let trail = [];

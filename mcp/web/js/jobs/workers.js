@@ -35,7 +35,7 @@ export function workersView({ signal }) {
 export const poolCards = (pools) => pools.map((pool) => {
   const stranded = pool.workers === 0 && pool.pending > 0;
   const figure = (n, label, tone) => h('div', { 'data-tone': n > 0 ? tone : null }, h('dt', label), h('dd', number(n)));
-  return h('section.card.pool', { key: pool.name },
+  return h('section.card.pool', { key: pool.name, 'data-idle': pool.running + pool.pending + pool.awaiting_input === 0 },
     h('header', h('h2', pool.name), h('span', { 'data-tone': stranded ? 'warn' : 'plain' }, pool.workers > 0 ? count(pool.slots, 'slot') : 'no worker')),
     h('dl', figure(pool.running, 'running', 'info'), figure(pool.pending, 'pending', 'ink'), figure(pool.awaiting_input, 'asking', 'warn')),
     meter(pool.slots > 0 ? Math.min(100, (100 * pool.running) / pool.slots) : 0, 'Slots in use'));

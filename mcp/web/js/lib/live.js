@@ -110,14 +110,15 @@ export async function listen(signal) {
   };
   while (!signal.aborted) {
     await streamAlarm.sleep(0);
-    const current = (stream = new AbortController());
+    stream = new AbortController();
+    const ended = AbortSignal.any([signal, stream.signal]);
     wasAway ||= document.hidden || failures > 0;
     try {
       if (document.hidden) await showSignOfLife();
-      else await request('subscriptions/listen', { notifications: interests() }, { signal: current.signal, onMessage });
+      else await request('subscriptions/listen', { notifications: interests() }, { signal: ended, onMessage });
     } catch (error) {
-      if (current.signal.aborted) continue;
-      if (error.transient) announce('offline');
+      if (ended.aborted) continue;
+      if (error.transient && failures > 0) announce('offline'); // a proxy may merely have cut a quiet stream
       await streamAlarm.sleep(retryDelay(++failures));
     }
   }

@@ -6,8 +6,8 @@ import { call, callForReply } from '../lib/mcp.js';
 import { go, href } from '../lib/router.js';
 import { schemaForm } from '../ui/form.js';
 import { picture } from '../ui/picture.js';
+import { pictureName, resultCard } from '../ui/result.js';
 import { cardHead, emptyState, later, pageHead } from '../ui/states.js';
-import { valueCard, valueTree } from '../ui/value.js';
 
 export function toolView({ id, query, signal }) {
   const tool = catalog.tools.get(id);
@@ -24,7 +24,8 @@ export function toolView({ id, query, signal }) {
     forget();
     const reply = await callForReply(tool.name, args, { signal });
     if (reply.taskId) return go(['jobs', reply.taskId]);
-    fill(outcome, resultCard(reply));
+    const pictures = reply.content.filter(({ type }) => type === 'image').map((image, i) => picture(image, pictureName(i)));
+    fill(outcome, resultCard(reply.structuredContent, pictures));
     outcome.scrollIntoView({ block: 'nearest' });
   }
 
@@ -59,14 +60,3 @@ const traits = ({ name, title, annotations = {} }) => [
 const placeholder = (tool) => h('div.card.vacant', isQueued(tool)
   ? emptyState('queue', 'This tool runs as a job', 'Starting it takes you to the job, which goes on if you close the page.')
   : emptyState('play', 'The result appears here', 'This tool answers at once. The page keeps neither what you enter nor what comes back.'));
-
-function resultCard({ structuredContent: result, content }) {
-  const pictures = content.filter(({ type }) => type === 'image').map((image, i) => picture(image, `Picture ${i + 1} of the result`));
-  return valueCard('Result', result, () => [h('div.pictures', pictures), result.interpretation ? verdict(result) : valueTree(result)]);
-}
-
-/** Leads with the answer of a calculator. */
-const verdict = ({ result, interpretation, ...rest }) => [
-  h('div.verdict', ['number', 'string'].includes(typeof result) && h('strong', result), h('p', interpretation)),
-  valueTree(rest),
-];

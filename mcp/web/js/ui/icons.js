@@ -5,7 +5,6 @@ import { h } from '../lib/dom.js';
 const RING = 'M8 1.75a6.25 6.25 0 1 0 0 12.5a6.25 6.25 0 0 0 0-12.5Z';
 
 const PATHS = {
-  arrow: 'M3 8h10M9 4l4 4-4 4',
   branch: 'M4 2v12M4 10c0-3 8-1 8-6M10 5.5l2-2 2 2',
   check: 'M3 8.5l3.5 3.5L13 4.5',
   clock: `${RING}M8 4.75V8l2.25 1.5`,
@@ -16,7 +15,6 @@ const PATHS = {
   edit: 'M2.5 13.5l.75-3.25 7.75-7.75 2.5 2.5-7.75 7.75zM9.5 4l2.5 2.5',
   exit: 'M6.5 2.5h-4v11h4M6.5 8H14M11 5l3 3-3 3',
   failed: `${RING}M5.9 5.9l4.2 4.2M10.1 5.9l-4.2 4.2`,
-  info: `${RING}M8 7.5V11M8 5v.1`,
   play: 'M4.5 2.75v10.5L13 8z',
   plus: 'M8 3v10M3 8h10',
   question: `${RING}M6.25 6.4A1.8 1.8 0 1 1 8 8.3v.5M8 11.1v.1`,

@@ -21,7 +21,7 @@ export const loading = (what = 'Loading') => h('p.loading', { role: 'status' }, 
 
 export const emptyState = (symbol, title, text, action) => h('div.empty', icon(symbol), h('h2', title), text && h('p', text), action);
 
-const NOTICE_ICONS = { info: 'info', warn: 'warning', bad: 'failed' };
+const NOTICE_ICONS = { warn: 'warning', bad: 'failed' };
 
 export const notice = (tone, title, ...details) => h('div.notice', { 'data-tone': tone, role: tone === 'bad' ? 'alert' : 'status' },
   icon(NOTICE_ICONS[tone]),

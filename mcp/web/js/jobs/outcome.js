@@ -5,14 +5,14 @@ import { fill, h } from '../lib/dom.js';
 import { bytes } from '../lib/format.js';
 import { readJSON } from '../lib/mcp.js';
 import { pictureAt } from '../ui/picture.js';
+import { pictureName, resultCard } from '../ui/result.js';
 import { card, later } from '../ui/states.js';
-import { valueCard, valueTree } from '../ui/value.js';
 import { jobNotes } from '../decisions/coach.js';
 
 /** A bigger result is fetched only when it is asked for. */
 const EAGER_BYTES = 1 << 20;
 
-export function resultCards(job, signal) {
+export function outcomeCards(job, signal) {
   const { job_id: id, result_bytes: size } = job;
   if (!size) return job.result !== null && cards(job, job.result, signal);
 
@@ -24,9 +24,8 @@ export function resultCards(job, signal) {
 }
 
 function cards({ job_id: id, tool, pictures = [] }, result, signal) {
-  const gallery = h('div.pictures', pictures.map((uri, i) => pictureAt(uri, `Picture ${i + 1} of the result`, signal)));
   return [
-    valueCard('Result', result, () => [gallery, valueTree(result)]),
+    resultCard(result, pictures.map((uri, i) => pictureAt(uri, pictureName(i), signal))),
     tool === 'analyze_match' && catalog.has('explain_report') && jobNotes(id, signal),
   ];
 }
