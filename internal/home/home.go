@@ -99,7 +99,7 @@ func (h Home) Tokens() string { return h.path("tokens.json") }
 // Private lists what would give a tool's caller secrets, or control of toolq.
 func (h Home) Private() []string {
 	return []string{
-		h.Config(), h.Toolsets(), h.Profiles(), h.Receipts(), h.Streams(), h.Store(), h.path("hosts"),
+		h.Config(), h.Rubric(), h.Toolsets(), h.Profiles(), h.Receipts(), h.Streams(), h.Store(), h.path("hosts"),
 		h.path("models"), h.path("python"),
 		h.DaemonFile(), h.DaemonLock(), h.BrokerToken(), h.OwnerToken(), h.Tokens(),
 	}
@@ -108,7 +108,7 @@ func (h Home) Private() []string {
 // Kept lists what the user has put or installed here, which a backup holds.
 // Profiles are not among it, since they hold the tools' secrets.
 func (h Home) Kept() []string {
-	return []string{h.Config(), h.path("rubric.yaml"), h.Toolsets(), h.path("models"), h.OwnerToken(), h.Tokens()}
+	return []string{h.Config(), h.Rubric(), h.Toolsets(), h.path("models"), h.OwnerToken(), h.Tokens()}
 }
 
 // Hostname returns this machine's name, fit to be a file's.
