@@ -20,7 +20,7 @@ import (
 // exporterScript takes the place of PyTorch, which `make parity` tests. It waits
 // for a gate beside it, and its graphs are the checkpoints, which no runtime loads.
 const exporterScript = `#!/bin/sh
-shift 3
+shift $(($# - 3))
 echo "tracing the networks"
 until [ -e "$0.gate" ]; do sleep 0.02; done
 for graph in condition denoise decode; do cp "$1/xa.pt" "$3/$graph.onnx"; done
@@ -56,7 +56,7 @@ func publishLiver(t *testing.T, s *testkit.Site) string {
 func TestDownloadingAModel(t *testing.T) {
 	t.Parallel()
 	s := testkit.New(t)
-	s.Configure("models: {record: " + publishLiver(t, s) + "}").Write("python.gate", "")
+	s.Configure("models: {record: "+publishLiver(t, s)+"}").Write("python.gate", "")
 	if r := s.Run("models", "download", "liver", "spleen"); r.Code != 2 || !strings.Contains(r.Stderr, "cardiac, liver, prostate") {
 		t.Errorf("an unknown task: %+v", r)
 	}

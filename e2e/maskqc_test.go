@@ -167,7 +167,7 @@ func TestCalibratingChangesWhatIsExplained(t *testing.T) {
 	if meanError, _ := r.Get("reliability.mean_error").(float64); meanError <= 0 || meanError > 0.1 || !strings.Contains(w.Read(r.Text("plot")), "6 masks") {
 		t.Errorf("got %s", r)
 	}
-	w.JSON("call", "explain_qc_score").Expect(t, "measured_reliability.hippocampus", containing("(1 volumes, 6 candidates; too few"))
+	w.JSON("call", "explain_qc_score").Expect(t, "measured_reliability.hippocampus", containing("(1 volume, 6 candidates; too few"))
 	if left, _ := filepath.Glob(w.Path(".calibrate*")); len(left) > 0 {
 		t.Errorf("%q is left behind", left)
 	}

@@ -136,7 +136,7 @@ func (a *app) runTrial(ctx context.Context, model *bundle.Bundle, cases []maskqc
 		Model: model, Cases: cases, PerCase: int(f.masks), Seed: f.seed, Dir: dir, Score: s.score,
 		Progress: func(done, total int) { g.set(int64(done), int64(total), fmt.Sprintf("%d of %d masks", done, total)) },
 		Skipped: func(c maskqc.Case, why error) {
-			fmt.Fprintln(g, printable(fmt.Sprintf("Skipping %s: %v", c.Label(), why)))
+			fmt.Fprintln(g, printable(fmt.Sprintf("Leaving out masks of %s: %v", c.Label(), why)))
 		},
 	}.Run(ctx)
 }

@@ -84,14 +84,17 @@ func confine(d *toolsets.Draft, cases []Case) error {
 	if len(cases) > toolsets.MaxBatchRows {
 		return invalid("the cohort has %d cases; the limit is %d", len(cases), toolsets.MaxBatchRows).WithHint("Split it.")
 	}
-	for i := range cases {
+	for i, c := range cases {
+		if c.Mask == "" {
+			cases[i] = Case{Name: c.Label()} // or its scan would travel for nothing
+		}
 		for _, path := range []*string{&cases[i].Image, &cases[i].Mask} {
 			if *path == "" {
 				continue
 			}
 			confined, err := d.Catalog.Confine(*path, d.Origin)
 			if err != nil {
-				return fmt.Errorf("case %s: %w", cases[i].Label(), err)
+				return fmt.Errorf("case %s: %w", c.Label(), err)
 			}
 			*path = confined
 		}

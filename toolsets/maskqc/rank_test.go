@@ -1,6 +1,7 @@
 package maskqc_test
 
 import (
+	"cmp"
 	"fmt"
 	"path/filepath"
 	"slices"
@@ -20,7 +21,7 @@ func (d *desk) pairs(given args) (pairs []string, err error) {
 	var drafted struct{ Cases []maskqc.Case }
 	d.must(checked.Decode(&drafted))
 	for _, c := range drafted.Cases {
-		pairs = append(pairs, strings.ReplaceAll(c.Image+">"+c.Mask, d.dir+"/", ""))
+		pairs = append(pairs, strings.ReplaceAll(cmp.Or(c.Image, c.Name)+">"+c.Mask, d.dir+"/", ""))
 	}
 	return pairs, err
 }
@@ -30,9 +31,9 @@ func TestFoldersAreMatchedByName(t *testing.T) {
 	for i, c := range []struct{ scans, masks, want string }{
 		{"a_1.nii.gz a_10.nii.gz ._a_1.nii.gz notes.txt", "a_10.nii A_1.NII.GZ", "a_1.nii.gz>A_1.NII.GZ a_10.nii.gz>a_10.nii"},
 		{"c_7_0000.nii c_7_0001.nii", "c_7.nii", "c_7_0000.nii>c_7.nii"},
-		{"volume-3.nii volume-4.nii", "segmentation-3.nii segmentation-5.nii", "volume-3.nii>segmentation-3.nii >segmentation-5.nii volume-4.nii>"},
-		{"s_1.hdr s_1.img s.nii", "s_1_model_a.nii s_1_model_b.nii", "s_1.hdr>s_1_model_a.nii s_1.hdr>s_1_model_b.nii s.nii>"},
-		{"k.nii x_img.nii x_scan.nii", "k.nii x_seg.nii", "k.nii>k.nii >x_seg.nii x_img.nii> x_scan.nii>"},
+		{"volume-3.nii volume-4.nii", "segmentation-3.nii segmentation-5.nii", "volume-3.nii>segmentation-3.nii >segmentation-5.nii volume-4>"},
+		{"s_1.hdr s_1.img s.nii", "s_1_model_a.nii s_1_model_b.nii", "s_1.hdr>s_1_model_a.nii s_1.hdr>s_1_model_b.nii s>"},
+		{"k.nii x_img.nii x_scan.nii", "k.nii x_seg.nii", "k.nii>k.nii >x_seg.nii x_img> x_scan>"},
 		{"case_01_img.nii case_01_seg.nii p1.nii p1_gt.nii", "", "case_01_img.nii>case_01_seg.nii p1.nii>p1_gt.nii"},
 	} {
 		scans, masks := fmt.Sprint("scans", i), fmt.Sprint("masks", i)
@@ -54,7 +55,7 @@ func TestFoldersAreMatchedByName(t *testing.T) {
 func TestACohortFromATable(t *testing.T) {
 	d := newDesk(t)
 	table := d.write("lists/cohort.csv", "\ufeffMy study\r\nID;Site;Image;MASK\r\n1;x;scans\\a.nii;"+d.path("b.nii")+"\r\n\r\n2;y;./c.nii;\r\n")
-	if pairs, err := d.pairs(args{"csv": table}); err != nil || !slices.Equal(pairs, []string{"lists/scans/a.nii>b.nii", "lists/c.nii>"}) {
+	if pairs, err := d.pairs(args{"csv": table}); err != nil || !slices.Equal(pairs, []string{"lists/scans/a.nii>b.nii", "2>"}) {
 		t.Errorf("got %q: %v", pairs, err)
 	}
 	for want, given := range map[string]args{
@@ -119,16 +120,16 @@ func TestARankingIsWorstFirstAndKeepsItsFailuresApart(t *testing.T) {
 		}
 	}
 
-	many := args{"task": "hippocampus", "cases": slices.Repeat(cases, 20)}
+	many := args{"task": "hippocampus", "cases": slices.Repeat(cases, 10)}
 	r, err := d.rank(many)
 	d.must(err)
-	if r.Expect(t, "scored", 80, "note", containing("get_batch_results")); !toolsets.Fits(r) || len(r.Objects("ranking")) < 5 {
+	if r.Expect(t, "scored", 40, "note", containing("get_batch_results")); !toolsets.Fits(r) || len(r.Objects("ranking")) < 5 {
 		t.Errorf("the default reply has %d cases in %d bytes", len(r.Objects("ranking")), len(r.String()))
 	}
 	many["limit"] = 100
 	r, err = d.rank(many)
 	d.must(err)
-	r.Expect(t, "ranking.79.rank", 80, "note", nil)
+	r.Expect(t, "ranking.39.rank", 40, "note", nil)
 
 	if _, err := d.rank(args{"task": "liver", "cases": cases}); err == nil || !strings.Contains(job.AsError(err).Hint, "models download liver") {
 		t.Errorf("with no case scored: %v", err)

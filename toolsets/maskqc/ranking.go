@@ -106,10 +106,10 @@ func rankResult(given toolsets.Args, rows []job.Job) (any, error) {
 		r.Failures = append(r.Failures, Failure{cases[i].Label(), job.Clip(whyNot(rows[i]).Message, maxError), rows[i].ID})
 	}
 	for _, c := range args.Cases {
-		if c.Image == "" {
-			r.UnmatchedCases = append(r.UnmatchedCases, Failure{Case: c.Label(), Error: "it has no scan"})
-		} else if c.Mask == "" {
+		if c.Mask == "" {
 			r.UnmatchedCases = append(r.UnmatchedCases, Failure{Case: c.Label(), Error: "it has no mask"})
+		} else if c.Image == "" {
+			r.UnmatchedCases = append(r.UnmatchedCases, Failure{Case: c.Label(), Error: "it has no scan"})
 		}
 	}
 	if len(verdicts) == 0 && len(others) > 0 {

@@ -89,7 +89,7 @@ func (cfg Config) explainTool() *toolsets.Tool {
 				"between the foreground of your mask and that of the reconstruction. It needs no ground truth, and its Dice is an estimate of your mask's true Dice.",
 			Reliability: map[string]string{},
 			KnownLimits: []string{
-				"The score is an estimate, not a certificate. The model makes errors of its own, so a perfect mask scores below 1, and an error that both share goes unseen.",
+				"The score is an estimate, not a certificate. The model makes errors of its own, so a perfect mask may score below 1, and an error that both share goes unseen.",
 				"qc_score merges the classes. Swapped or merged labels show in per_class, bad_classes and the interpretation.",
 				"The first and last slices of an organ hold few voxels, and score badly even in a good mask.",
 				"A class that only one of the two masks has gets an overlap of 0 and no distance. One that neither has gets an overlap of 1.",
@@ -122,6 +122,9 @@ func (t Task) DescribeReliability() string {
 		text += fmt.Sprintf(", Spearman %.3g where true Dice is over 0.7", r.SpearmanGood)
 	}
 	sample := fmt.Sprintf("%d volumes", r.Volumes)
+	if r.Volumes == 1 {
+		sample = "1 volume"
+	}
 	if r.Candidates > 0 {
 		sample += fmt.Sprintf(", %d candidates", r.Candidates)
 	}

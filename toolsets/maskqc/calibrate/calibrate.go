@@ -3,6 +3,7 @@
 package calibrate
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -59,7 +60,8 @@ type Trial struct {
 	// Score returns the model's Dice for a mask. It is called by many goroutines.
 	// An error with job.CodeInvalid drops that mask, and any other ends the trial.
 	Score func(ctx context.Context, image, mask string) (float64, error)
-	// Progress and Skipped are never called at the same time.
+	// Skipped is told the first reason why a mask of a case was dropped. It and
+	// Progress are never called at the same time.
 	Progress func(done, total int)
 	Skipped  func(c maskqc.Case, why error)
 }
@@ -90,12 +92,12 @@ func (t Trial) Run(ctx context.Context) ([]Point, error) {
 		t.Progress(done, len(points))
 	}
 
+	interrupted := ctx.Err
 	scoring, ctx := errgroup.WithContext(ctx)
 	scoring.SetLimit(inFlight)
 	for i, c := range t.Cases {
 		truth, file, err := t.read(ctx, c)
 		if ctx.Err() != nil {
-			scoring.Go(ctx.Err)
 			break
 		}
 		if err != nil {
@@ -124,7 +126,7 @@ func (t Trial) Run(ctx context.Context) ([]Point, error) {
 			})
 		}
 	}
-	err := scoring.Wait()
+	err := cmp.Or(scoring.Wait(), interrupted())
 	return slices.DeleteFunc(points, func(p Point) bool { return p == Point{} }), err
 }
 

@@ -2,7 +2,9 @@ package nifti
 
 import (
 	"errors"
+	"fmt"
 	"math"
+	"slices"
 
 	"toolq/toolsets/maskqc/volume"
 )
@@ -13,6 +15,12 @@ const (
 	unitMetres      = 1
 	unitMillimetres = 2
 	unitMicrometres = 3
+)
+
+// The sizes that a voxel can have, in millimetres.
+const (
+	minSpacing = 1e-6
+	maxSpacing = 1e6
 )
 
 // grid returns the geometry in millimetres: by the sform if there is one, else
@@ -55,6 +63,9 @@ func (h *header) grid() (g volume.Grid, err error) {
 	}
 	if !usable(g.Affine) {
 		return g, errors.New("the header's affine does not place the voxels in space: it is flat, or not finite")
+	}
+	if slices.Min(g.Spacing[:]) < minSpacing || slices.Max(g.Spacing[:]) > maxSpacing {
+		return g, fmt.Errorf("the header declares voxels of %.3g mm; the limits are %g and %g", g.Spacing, minSpacing, maxSpacing)
 	}
 	return g, nil
 }

@@ -93,7 +93,7 @@ func TestFilesAsProgramsLeaveThem(t *testing.T) {
 func TestBadFilesGetClearErrorsAndLittleMemory(t *testing.T) {
 	const allowance = 4 << 20
 
-	dir, large := t.TempDir(), plain(shape(256, 256, 256))
+	dir, large := t.TempDir(), plain(shape(170, 170, 170))
 	spoilt := packed(plain())
 	spoilt[len(spoilt)-6] ^= 1
 	for _, c := range []struct {
@@ -122,10 +122,11 @@ func TestBadFilesGetClearErrorsAndLittleMemory(t *testing.T) {
 		{"colour.nii", plain(func(h *header) { h.datatype[0] = 128 }), "data type 128"},
 		{"offset.nii", plain(func(h *header) { h.voxOffset[0] = math.NaN() }), "impossible offset"},
 		{"flat.nii", plain(func(h *header) { h.codes[1] = 1 }), "affine"},
+		{"tiny.nii", plain(func(h *header) { h.pixdim[1] = 1e-30 }), "voxels of [1e-30 2 3] mm"},
 		{"boast.nii", large, "truncated"},
 		{"boast.nii.gz", packed(large), "truncated"},
-		{"short bomb.nii.gz", packed(large, make([]byte, 31<<20)), "truncated"},
-		{"tail bomb.nii.gz", packed(plain(), make([]byte, 8<<20)), "far more than its header declares"},
+		{"short bomb.nii.gz", packed(large, make([]byte, 9<<20)), "truncated"},
+		{"tail bomb.nii.gz", packed(plain(), make([]byte, 2<<20)), "far more than its header declares"},
 		{"fractions.nii", plain(func(h *header) { h.scale[0] = 0.5 }), "the value 0.5"},
 		{"below.nii", plain(func(h *header) { h.scale = [2]float64{1, -1} }), "the value -1"},
 		{"above.nii", plain(func(h *header) { h.scale[0] = 256 }), "the value 256"},

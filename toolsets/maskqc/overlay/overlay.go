@@ -202,7 +202,7 @@ func (v *view) paint(c canvas, corner image.Point, z int, colour func(voxel int)
 			ink, share := inks[y+1][x+1], 1.0
 			if ink.A == 0 {
 				share = 0
-			} else if ink == inks[y][x+1] && ink == inks[y+2][x+1] && ink == inks[y+1][x] && ink == inks[y+1][x+2] {
+			} else if [4]color.RGBA{inks[y][x+1], inks[y+2][x+1], inks[y+1][x], inks[y+1][x+2]} == [4]color.RGBA{ink, ink, ink, ink} {
 				share = tint
 			}
 			grey := min(255, max(0, scale*(float64(v.scan.Data[i])-v.low)))
