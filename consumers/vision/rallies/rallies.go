@@ -168,7 +168,7 @@ func (s Stretch) continues(from, to int) bool {
 			return false
 		}
 	}
-	return gap(a, b) <= shortestPause
+	return true
 }
 
 // joined merges runs that are too close to be two rallies. A lone flight stays apart:
@@ -205,7 +205,7 @@ func (s Stretch) widened(r run) []shuttle.Arc {
 	if first > 0 && meet(s.Arcs[first-1], s.Arcs[first]) {
 		first--
 	}
-	if last+1 < len(s.Arcs) && meet(s.Arcs[last], s.Arcs[last+1]) {
+	if next := s.Arcs[last+1:]; len(next) > 0 && meet(s.Arcs[last], next[0]) && next[0].Last().Y > next[0].First().Y {
 		last++
 	}
 	// What follows the last flight and stays level is the dead shuttle, sliding.

@@ -36,6 +36,17 @@ func exchange(start float64, strokes int) (arcs []shuttle.Arc) {
 	return arcs
 }
 
+// carried is a shuttle in the hand of somebody who hurries towards the camera.
+func carried(start, seconds float64) []shuttle.Arc {
+	arc := flight(start, 1, false)[0]
+	for i := range arc {
+		t := seconds * float64(i) / float64(len(arc))
+		arc[i].Timing = shuttle.Timing{Sec: start + t, Shown: start + t, Repeated: start + t}
+		arc[i].X, arc[i].Y, arc[i].PixelY = 3*t, 4+t, 100*(4+t)
+	}
+	return []shuttle.Arc{arc}
+}
+
 func TestFind(t *testing.T) {
 	t.Parallel()
 	type rally struct {
@@ -49,6 +60,7 @@ func TestFind(t *testing.T) {
 	}{
 		"nothing flies":             {},
 		"a pause":                   {arcs: slices.Concat(exchange(1, 4), exchange(10, 3)), want: []rally{{1, 5, 4}, {10, 13, 3}}},
+		"a busy pause":              {arcs: slices.Concat(exchange(1, 3), carried(4.6, 3), exchange(8, 3)), want: []rally{{1, 4, 3}, {8, 11, 3}}},
 		"a missed flight":           {arcs: slices.Delete(exchange(1, 5), 2, 3), want: []rally{{1, 6, 5}}},
 		"two missed flights":        {arcs: slices.Delete(exchange(1, 6), 2, 4), want: []rally{{1, 7, 6}}},
 		"a serve above the picture": {arcs: slices.Concat(flight(1, 3, true), exchange(4, 2)), want: []rally{{1, 6, 3}}},
