@@ -160,7 +160,8 @@ func (s *scorer) score(ctx context.Context, image, mask string) (float64, error)
 	if err != nil {
 		return 0, err
 	}
-	j, _, err := s.client.Submit(ctx, req)
+	// A submit that is cut short may still make a job, which nobody would cancel.
+	j, _, err := s.client.Submit(context.WithoutCancel(ctx), req)
 	if err != nil {
 		return 0, err
 	}
