@@ -27,6 +27,7 @@ var notNow = []jetstream.ErrorCode{
 	10008, // there is no leader
 	10009, // the leader has changed
 	10118, // the stream is offline
+	10158, // a write with the same id is being replicated
 	10163, // the new leader cannot check the fence yet
 	10164, // another write, or an earlier try of this one, is being replicated and may yet fail
 	10167, // the stream has too many writes waiting

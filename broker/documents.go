@@ -99,7 +99,8 @@ func (c *Conn) Replace(ctx context.Context, doc Document, data []byte, keep time
 		Header: nats.Header{headerDocToken: {next.token}, headerDocParts: {strconv.Itoa(next.parts)}},
 	}
 	err := c.persist(ctx, func(ctx context.Context) error {
-		_, err := c.js.PublishMsg(ctx, head, ttl, jetstream.WithExpectLastSequencePerSubject(doc.seq))
+		// By the id, a cluster knows a second try even if a rival has replaced the first since.
+		_, err := c.js.PublishMsg(ctx, head, ttl, jetstream.WithExpectLastSequencePerSubject(doc.seq), jetstream.WithMsgID(next.token))
 		return c.doubtFence(ctx, c.streams.docs, head.Subject, doc.seq, err)
 	})
 	if fenced(err) {

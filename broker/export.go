@@ -37,6 +37,7 @@ func (c *Conn) Attachments(ctx context.Context, each func(Attachment) error) err
 			}
 			// Its fence held in this stream, and would not in another.
 			maps.DeleteFunc(msg.Header, func(name string, _ []string) bool { return strings.HasPrefix(name, "Nats-Expected-") })
+			msg.Header.Del(jetstream.MsgIDHeader) // or a prompt restore would count as a repeat
 			if err := each(Attachment{msg.Subject, msg.Header, msg.Data}); err != nil {
 				return err
 			}
