@@ -84,6 +84,7 @@ func TestIdentityRefusalsAndOwners(t *testing.T) {
 	for want, others := range map[string]args{
 		"samples[0]: a sample has 1 boxes": {"samples": [][]any{{0, [][]int{{0, 0, 9, 9, 1}}, nil, nil}}},
 		"cell r00c0":                       {"enrolled_sig": args{"r00c0": []int{999, 0, 0}}},
+		"a box is":                         {"samples": [][]any{{0, [][]float64{{0, 0, 9, 1e300, 1}}, []any{nil}, []int{9}}}},
 		"fps must be":                      {"fps": 0},
 		"come from the scan":               {"job_id": "any"},
 	} {

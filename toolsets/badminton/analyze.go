@@ -90,6 +90,7 @@ func (r *run) analyze(ctx context.Context) (any, error) {
 	if err := r.Args().Decode(&a.in); err != nil {
 		return nil, err
 	}
+	a.record(ctx, "start") // so that the trace can be read from now on
 	rubric, err := configs.LoadRubric(r.RubricPath)
 	if err != nil {
 		return nil, err
@@ -116,7 +117,6 @@ func (r *run) analyze(ctx context.Context) (any, error) {
 }
 
 func (a *analyst) scan(ctx context.Context) (*analysis.Match, error) {
-	a.record(ctx, "start") // so that the trace can be read while the scan runs
 	end := a.log.Begin(toolScan, a.Args())
 	match, err := a.match(ctx)
 	if err != nil {

@@ -44,6 +44,12 @@ func (d desk) scanSubmit() *toolsets.Tool {
 		Name: toolScan, Mode: toolsets.Background,
 		Description: "Scan a badminton video for its court, rallies and players. Gives an ETA; scan_status and scan_result have the rest.",
 	})
+	t.Screen = func(args toolsets.Args) error {
+		if args["video_path"] == "" {
+			return unacceptable(fmt.Errorf("%w: the path is empty", scan.ErrNotFound))
+		}
+		return nil
+	}
 	t.Receipt = func(ctx context.Context, call *toolsets.Call, submitted toolsets.Submitted) (any, error) {
 		args, _ := toolsets.ParseArgs(call.Arguments) // if they do not parse, that is the refusal
 		v := d.visit(call)

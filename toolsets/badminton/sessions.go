@@ -23,6 +23,7 @@ const (
 	maxSightings = 20_000
 	maxInFrame   = 32
 	maxFrame     = 1 << 30
+	maxPixels    = 1e5
 	maxRanges    = 1000
 	maxOthers    = 32
 	maxPlans     = 100
@@ -71,7 +72,7 @@ func (d desk) openSession() *toolsets.Tool {
 			optional("samples", listOf(nil, maxSamples, "Each is [frame_index, boxes, signatures, heights]; a box is [x0, y0, x1, y1, score].")),
 			optional("fps", between("number", 0.01, 1000, "")),
 			optional("enrolled_sig", of("object", "The player's look: cells r00c0 to r09c2, each [hue, saturation, value].")),
-			optional("enrolled_height", between("number", 0, 1e5, "In pixels.")),
+			optional("enrolled_height", between("number", 0, maxPixels, "In pixels.")),
 			optional("rival_sigs", signatures("The looks of other people.")),
 			optional("ranges", listOf(tuple(between("number", 0, 1e6, ""), 2), maxRanges, "The rallies, each [start_seconds, duration_seconds].")),
 			optional("coverage_target", between("integer", 1, maxRanges, "Rallies that a plan must cover; unset, all.")),
@@ -122,6 +123,8 @@ func (in openInput) fromSamples() (_ *session.Session, reply opened, _ error) {
 			return nil, reply, cannotOpen("samples[%d]: %v", i, err)
 		case sample.Frame < 0 || sample.Frame > maxFrame:
 			return nil, reply, cannotOpen("samples[%d]: frame_index must be from 0 to %d", i, maxFrame)
+		case slices.ContainsFunc(sample.People, misshapen):
+			return nil, reply, cannotOpen("samples[%d]: a box is [x0, y0, x1, y1, score], with x0 <= x1 and y0 <= y1; it and the height must be within %g pixels", i, maxPixels)
 		case len(sample.People) > maxInFrame || sightings > maxSightings:
 			return nil, reply, cannotOpen("samples[%d]: the limits are %d people in a sample and %d in all", i, maxInFrame, maxSightings)
 		default:
@@ -129,6 +132,11 @@ func (in openInput) fromSamples() (_ *session.Session, reply opened, _ error) {
 		}
 	}
 	return session.Open(in.Evidence), reply, nil
+}
+
+func misshapen(p scan.Person) bool {
+	b := p.Box
+	return b[0] > b[2] || b[1] > b[3] || max(-b[0], -b[1], b[2], b[3], p.Height) > maxPixels
 }
 
 func (in openInput) fromScan(ctx context.Context, v *visit) (_ *session.Session, reply opened, _ error) {
@@ -242,7 +250,7 @@ func (d desk) explain() *toolsets.Tool {
 		Input: toolsets.Object(
 			required("target_sig", of("object", "Cells r00c0 to r09c2, each [hue, saturation, value].")),
 			required("other_sigs", signatures("")),
-			optional("keep", orElse(fmt.Sprint(session.DefaultKeep), &jsonschema.Schema{Type: "integer", Minimum: new(1.0), Description: "How many cells to name."})),
+			optional("keep", orElse(fmt.Sprint(session.DefaultKeep), between("integer", 1, 1000, "How many cells to name."))),
 			runIDField(),
 		),
 	}, func(_ context.Context, v *visit, in input) (any, error) {

@@ -57,7 +57,7 @@ func onVideo(t *toolsets.Tool, fields ...toolsets.Field) *toolsets.Tool {
 		}
 		video, err := probe.File(in.Path)
 		if err != nil {
-			return refuse(badVideo(err), map[string]any{"video_accepted": false})
+			return unacceptable(err)
 		}
 		if video.DurationSec > 0 {
 			draft.Labels[outcome.LabelVideoSec] = strconv.FormatFloat(video.DurationSec, 'f', -1, 64)
@@ -66,6 +66,10 @@ func onVideo(t *toolsets.Tool, fields ...toolsets.Field) *toolsets.Tool {
 		return nil
 	}
 	return t
+}
+
+func unacceptable(err error) refusal {
+	return refuse(badVideo(err), map[string]any{"video_accepted": false})
 }
 
 // badVideo adds what to do about a file that is refused.

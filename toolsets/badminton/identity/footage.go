@@ -51,8 +51,10 @@ type Stretch struct {
 func (s *Stretch) first() int { return s.Sightings[0].Frame }
 func (s *Stretch) last() int  { return s.Sightings[len(s.Sightings)-1].Frame }
 
-// solid reports whether the stretch is long enough to show somebody in many poses.
-func (s *Stretch) solid() bool { return len(s.Sightings) >= 15 }
+// solidSightings are enough to show somebody in many poses.
+const solidSightings = 15
+
+func (s *Stretch) solid() bool { return len(s.Sightings) >= solidSightings }
 
 // Footage is the people in a video, and its rallies.
 type Footage struct {
@@ -98,19 +100,19 @@ func (f *Footage) divide(tracklets [][]step, court *scan.Court) {
 		borders = append(borders, from, to)
 	}
 	slices.Sort(borders)
-	for _, steps := range tracklets {
-		key := Key{steps[0].frame, steps[len(steps)-1].frame, len(steps)}
-		for len(steps) > 0 {
+	for _, whole := range tracklets {
+		key := Key{whole[0].frame, whole[len(whole)-1].frame, len(whole)}
+		for steps := whole; len(steps) > 0; {
 			n := 1
 			for n < len(steps) && upTo(borders, steps[n].frame) == upTo(borders, steps[0].frame) {
 				n++
 			}
 			s := newStretch(steps[:n])
 			s.Tracklet, s.Rally = key, f.rallyAt(s.first())
-			if court != nil {
-				s.place(court)
-			} else {
+			if court == nil {
 				s.measureNoise(steps[:n])
+			} else if s.Side, s.Stature = side(steps[:n], court), stature(steps[:n], court); s.Stature == 0 {
+				s.Stature = stature(whole, court)
 			}
 			f.Stretches, steps = append(f.Stretches, s), steps[n:]
 		}
@@ -156,25 +158,36 @@ func (s *Stretch) measureNoise(steps []step) {
 	s.Noise = min(most, median(gaps))
 }
 
-// place finds the side and the stature.
-func (s *Stretch) place(court *scan.Court) {
-	// A player crouches most of the time, and seldom reaches or jumps.
-	const upright = 0.85
-
-	var depths, heights []float64
-	for _, seen := range s.Sightings {
-		feet := seen.Box.Feet()
-		at, beside := court.Metres(feet), court.Metres(scan.Point{feet[0] + 1, feet[1]})
-		depths = append(depths, at[1])
-		heights = append(heights, (seen.Box[3]-seen.Box[1])*math.Hypot(beside[0]-at[0], beside[1]-at[1]))
+func side(steps []step, court *scan.Court) string {
+	var depths []float64
+	for _, step := range steps {
+		depths = append(depths, court.Metres(step.Box.Feet())[1])
 	}
-	if s.Side = Far; median(depths) > scan.CourtLength/2 {
-		s.Side = Near
+	if median(depths) > scan.CourtLength/2 {
+		return Near
+	}
+	return Far
+}
+
+// stature is zero if there are too few steps to tell.
+func stature(steps []step, court *scan.Court) float64 {
+	// A player crouches most of the time, and seldom reaches or jumps.
+	const upright, most = 0.85, 10
+
+	if len(steps) < solidSightings {
+		return 0
+	}
+	var heights []float64
+	for _, step := range steps {
+		feet := step.Box.Feet()
+		at, beside := court.Metres(feet), court.Metres(scan.Point{feet[0] + 1, feet[1]})
+		heights = append(heights, (step.Box[3]-step.Box[1])*math.Hypot(beside[0]-at[0], beside[1]-at[1]))
 	}
 	slices.Sort(heights)
-	if stature := heights[int(upright*float64(len(heights)))]; s.solid() && stature < 10 { // not so at the horizon
-		s.Stature = math.Round(100*stature) / 100
+	if metres := heights[int(upright*float64(len(heights)))]; metres < most { // not so at the horizon
+		return math.Round(100*metres) / 100
 	}
+	return 0
 }
 
 // beside returns the stretches that share a frame with s, and so are other people.

@@ -50,7 +50,7 @@ func film(rng *rand.Rand, noise float64, actors ...actor) (samples []scan.Sample
 	jitter := func(v float32, by, most float64) float32 {
 		return float32(min(most, max(0, float64(v)+by*noise*rng.NormFloat64())))
 	}
-	for frame := 0; frame < 2000; frame += 3 {
+	for frame := 0; frame < 900; frame += 3 {
 		sample := scan.Sample{Frame: frame}
 		for _, a := range actors {
 			if frame < a.from || frame > a.to {
@@ -105,7 +105,6 @@ func TestTheSubjectIsClaimedWhereTheyPlayAndNowhereElse(t *testing.T) {
 		}
 		// With no pause, a substitute appears on the very spot that the subject left.
 		length := 90 + rapid.SampledFrom([]int{0, 30, 150}).Draw(t, "pause")
-		rival := unlike("rival")
 		var actors []actor
 		var rallies []identity.Range
 		var absent []int
@@ -114,7 +113,7 @@ func TestTheSubjectIsClaimedWhereTheyPlayAndNowhereElse(t *testing.T) {
 			if i > 0 && rapid.Bool().Draw(t, "sits out") {
 				a.name, a.look, absent = other, unlike("substitute"), append(absent, i+1)
 			}
-			actors = append(actors, a, actor{name: other, look: rival, from: a.from, to: a.to, left: 600, stride: -6})
+			actors = append(actors, a, actor{name: other, look: unlike("rival"), from: a.from, to: a.to, left: 600, stride: -6})
 			rallies = append(rallies, identity.Range{float64(a.from) / fps, 3})
 		}
 		rng := rand.New(rand.NewPCG(rapid.Uint64().Draw(t, "seed"), 1))
@@ -217,6 +216,18 @@ func TestAScanKnowsCutsEndsAndStature(t *testing.T) {
 	}
 	if plans, _ := everyPlan(t, f, players[1].Subject); len(plans) != 2 || plans[0].Anchor != (identity.Key{0, 87, 30}) || !slices.Equal(f.Missed(plans[0]), []int{2}) {
 		t.Errorf("got %+v", plans)
+	}
+}
+
+func TestLessIsAllowedAmongStrangers(t *testing.T) {
+	for rival, missed := range map[float32][]int{120: nil, 160: {2}} {
+		f := identity.FromSamples(clean(
+			actor{name: subject, look: dressed(20), to: 87}, actor{name: other, look: dressed(120), to: 87, left: 600},
+			actor{name: subject, look: dressed(25), from: 300, to: 387}, actor{name: other, look: dressed(rival), from: 300, to: 387, left: 600},
+		), fps, []identity.Range{{0, 3}, {10, 3}})
+		if plan, err := f.Lock(enrolled(dressed(20)), nil, identity.Likest); err != nil || !slices.Equal(f.Missed(plan), missed) {
+			t.Errorf("against the hue %v: missed %v, %v", rival, f.Missed(plan), err)
+		}
 	}
 }
 

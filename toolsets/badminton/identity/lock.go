@@ -14,14 +14,17 @@ const (
 	// wideReach holds for a front against a back, and within a rally that the
 	// subject is known to play.
 	wideReach = 0.21
-	// Either is less by this among strangers, where this may well be another match.
-	strangersMargin = 0.03
+	// Less is allowed where nobody else on court is known, which may well be another
+	// match, and least once the subject has been seen with other people.
+	turnedAmongStrangers = 0.18
+	atFirstSight         = 0.12
+	amongStrangers       = 0.07
 	// It must also lean towards the subject this clearly, against anybody else.
 	maxLean = 0.42
 )
 
-// maxRivals bounds the views that a stretch is compared with.
-const maxRivals = 32
+// These bound the views that a stretch is compared with.
+const maxViews, maxRivals = 4, 32
 
 // Why there is no plan.
 var (
@@ -147,9 +150,6 @@ func (l *lock) extend(anchor *Stretch) Plan {
 	away := func(s *Stretch) int { return max(s.first()-anchor.last(), anchor.first()-s.last()) }
 	slices.SortStableFunc(order, func(a, b *Stretch) int { return cmp.Compare(away(a), away(b)) })
 
-	if anchor.solid() {
-		l.Views = append(l.Views, anchor.View)
-	}
 	l.claim(anchor)
 	for _, s := range slices.Concat(order, order) {
 		if !slices.ContainsFunc(s.Sightings, func(seen Sighting) bool { return l.taken[seen.Frame] }) && l.sure(s) {
@@ -159,15 +159,17 @@ func (l *lock) extend(anchor *Stretch) Plan {
 	return Plan{Anchor: anchor.Tracklet, Claimed: l.claimed}
 }
 
-// claim also learns how the subject looks at a new end, and who is seen beside
-// them. It takes no other view from a claim, or a chain of small likenesses
-// could lead to anybody.
+// claim also learns from a solid stretch how the subject looks, and who is beside
+// them. It takes only a few views, or a chain of small likenesses could lead to anybody.
 func (l *lock) claim(s *Stretch) {
 	l.claimed, l.played[s.Rally] = append(l.claimed, s), s.Rally > 0
 	for _, seen := range s.Sightings {
 		l.taken[seen.Frame] = true
 	}
-	if s.solid() && nearest(l.Views, &s.View).turned {
+	if !s.solid() {
+		return
+	}
+	if m := nearest(l.Views, &s.View); m.turned || len(l.Views) < maxViews && m.gap > reach/3 && m.gap <= reach {
 		l.Views = append(l.Views, s.View)
 	}
 	l.meetRivals(s)
@@ -204,19 +206,22 @@ func nearest(known []View, v *View) match {
 // limit is the greatest gap at which a stretch may be the subject.
 func (l *lock) limit(s *Stretch, m match) float64 {
 	limit := reach
-	if m.gap > wideReach+s.Noise {
-		return limit // it is out of reach whoever is beside it
-	}
-	if m.turned || l.played[s.Rally] {
+	switch {
+	case l.played[s.Rally] || m.gap > wideReach+2*s.Noise: // company makes no difference
 		limit = wideReach
-	}
-	if !l.played[s.Rally] && l.amongStrangers(s) {
-		limit -= strangersMargin
+	case m.turned && l.amongStrangers(s):
+		limit = turnedAmongStrangers
+	case m.turned:
+		limit = wideReach
+	case l.amongStrangers(s) && l.calibrated:
+		limit = amongStrangers
+	case l.amongStrangers(s):
+		limit = atFirstSight
 	}
 	if !l.calibrated {
-		limit = math.Hypot(limit, s.Noise)
+		return math.Hypot(limit, s.Noise)
 	}
-	return limit
+	return math.Hypot(limit, 2*s.Noise/math.Sqrt(float64(len(s.Sightings)))) // what is left of it in two typical looks
 }
 
 // sure reports whether a stretch is like the subject, unlike every known rival,

@@ -39,7 +39,9 @@ func (f *Footage) Players() []Player {
 			}
 			p := f.player(s)
 			players = append(players, p)
-			for _, same := range f.newLock(p.Subject).extend(s).Claimed {
+			l := f.newLock(p.Subject)
+			l.calibrate(s)
+			for _, same := range l.extend(s).Claimed {
 				known[same] = true
 			}
 		}
