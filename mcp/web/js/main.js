@@ -59,7 +59,10 @@ function run(signal) {
   let visit = new AbortController();
 
   function show() {
-    const { path: [name, id], query } = currentRoute();
+    const {
+      path: [name, id],
+      query,
+    } = currentRoute();
     if (query.ticket) return;
     const offered = SECTIONS.filter((section) => catalog.has(...section.needs));
     const section = name ? offered.find((candidate) => candidate.name === name) : offered[0];
@@ -79,7 +82,11 @@ function run(signal) {
 
 function missingView() {
   document.title = 'Not found · toolq';
-  return emptyState('search', 'There is no such page', 'The link may be mistyped, or lead to tools that this token does not have.');
+  return emptyState(
+    'search',
+    'There is no such page',
+    'The link may be mistyped, or lead to tools that this token does not have.',
+  );
 }
 
 sessionEvents.addEventListener('end', ({ detail }) => askToSignIn(detail));

@@ -30,10 +30,19 @@ export function callList(signal) {
         return result;
       } finally {
         const summary = [h('code', name), h('span.gist', gist), h('span.muted', duration(performance.now() - started))];
-        node.append(h('li', disclosure(summary, () => wire(messages))));
+        node.append(
+          h(
+            'li',
+            disclosure(summary, () => wire(messages)),
+          ),
+        );
       }
     },
   };
 }
 
-const wire = (messages) => h('div.wire', messages.map((message, i) => [h('h3', i === 0 ? 'Request' : message.method ?? 'Response'), jsonBlock(message)]));
+const wire = (messages) =>
+  h(
+    'div.wire',
+    messages.map((message, i) => [h('h3', i === 0 ? 'Request' : (message.method ?? 'Response')), jsonBlock(message)]),
+  );

@@ -8,7 +8,11 @@ import { isBusy, whileBusy } from '../ui/controls.js';
 import { card, cardHead, failureNotice, later } from '../ui/states.js';
 
 const MAX_QUESTION = 300;
-const SUGGESTIONS = ['How often is a level withheld?', 'What is the most common reason for withholding one?', 'What happened in the unresolved demo case?'];
+const SUGGESTIONS = [
+  'How often is a level withheld?',
+  'What is the most common reason for withholding one?',
+  'What happened in the unresolved demo case?',
+];
 
 const WHY_RULES = {
   no_key: 'no model is set up',
@@ -24,20 +28,40 @@ export function caseNotes(name, signal) {
   return notesCard(byRules, 'Write with the model', { case: name }, signal);
 }
 
-export const jobNotes = (id, signal) => notesCard(
-  h('p.muted', 'Up to three tips. A model, if one is set up, sees only the status, the level, the rally counts and any reason for withholding the level.'),
-  'Write the notes', { job_id: id }, signal);
+export const jobNotes = (id, signal) =>
+  notesCard(
+    h(
+      'p.muted',
+      'Up to three tips. A model, if one is set up, sees only the status, the level, the rally counts and any reason for withholding the level.',
+    ),
+    'Write the notes',
+    { job_id: id },
+    signal,
+  );
 
 function notesCard(atFirst, label, subject, signal) {
   const body = h('div.card-body', { 'aria-live': 'polite' }, atFirst);
-  const write = ({ currentTarget }) => consult(currentTarget, body, async () => notes(await sendForJSON('demo/explain', { body: subject, signal })));
+  const write = ({ currentTarget }) =>
+    consult(currentTarget, body, async () => notes(await sendForJSON('demo/explain', { body: subject, signal })));
   return h('section.card.notes', cardHead('Coach notes', h('button.button', { onclick: write }, label)), body);
 }
 
-const notes = ({ tips, why_withheld: withheld, ...origin }) => [withheld && h('p', withheld), h('ul.tips', tips.map((tip) => h('li', tip))), provenance(origin)];
+const notes = ({ tips, why_withheld: withheld, ...origin }) => [
+  withheld && h('p', withheld),
+  h(
+    'ul.tips',
+    tips.map((tip) => h('li', tip)),
+  ),
+  provenance(origin),
+];
 
 export function askCard(signal) {
-  const input = h('input', { required: true, maxlength: MAX_QUESTION, 'aria-label': 'Your question', placeholder: 'Ask about the outcomes, or about the two cases' });
+  const input = h('input', {
+    required: true,
+    maxlength: MAX_QUESTION,
+    'aria-label': 'Your question',
+    placeholder: 'Ask about the outcomes, or about the two cases',
+  });
   const submit = h('button.button.primary', 'Ask');
   const reply = h('div', { 'aria-live': 'polite' });
   const form = h('form.ask', { autocomplete: 'off', onsubmit }, input, submit);
@@ -67,10 +91,13 @@ async function consult(button, place, build) {
 /** Says who wrote a text, from what, and at what cost. */
 function provenance({ source, reason, model, usage, cached, tools_called: tools = [] }) {
   const facts = [
-    source === 'rules' ? `Written by fixed rules${reason ? `, since ${WHY_RULES[reason] ?? reason}` : ''}` : `Written by ${model}`,
+    source === 'rules'
+      ? `Written by fixed rules${reason ? `, since ${WHY_RULES[reason] ?? reason}` : ''}`
+      : `Written by ${model}`,
     tools.length > 0 && `from ${[...new Set(tools)].join(', ')}`,
     cached && 'from the cache',
-    usage.total_tokens > 0 && `${count(usage.total_tokens, 'token')}, ${usage.usd === null ? 'price unknown' : `$${usage.usd.toFixed(4)}`}`,
+    usage.total_tokens > 0 &&
+      `${count(usage.total_tokens, 'token')}, ${usage.usd === null ? 'price unknown' : `$${usage.usd.toFixed(4)}`}`,
   ];
   return h('p.provenance', facts.filter(Boolean).join(' · '));
 }

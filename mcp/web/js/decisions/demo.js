@@ -12,7 +12,14 @@ import { outcomesCard } from './outcomes.js';
 import { drawTrace } from './trace.js';
 
 /** The view is offered only to a token that has these. */
-export const DEMO_TOOLS = ['start_trace', 'open_identity_session', 'explain_identity_difference', 'propose_identity', 'compare_identity_plans', 'read_trace'];
+export const DEMO_TOOLS = [
+  'start_trace',
+  'open_identity_session',
+  'explain_identity_difference',
+  'propose_identity',
+  'compare_identity_plans',
+  'read_trace',
+];
 
 const CASES = [
   { name: 'resolved', title: 'The player is in every rally', request: 'How did I play today? I’m in the orange shirt.' },
@@ -31,18 +38,29 @@ export function demoView({ signal }) {
     run = new AbortController();
     const playing = AbortSignal.any([signal, run.signal]);
     const acts = CASES.map((demoCase, i) => act(demoCase, i + 1, playing));
-    fill(stage, acts.map(({ node }) => node));
+    fill(
+      stage,
+      acts.map(({ node }) => node),
+    );
     for (const { perform } of acts) await perform();
   }
 
   play();
   return [
     pageHead('Decisions', {
-      lead: 'Before a badminton match can be analysed, toolq must find one player in every rally. At each branch a measurement chooses the next step, and when no step is good enough it asks rather than guess.',
+      lead:
+        'Before a badminton match can be analysed, toolq must find one player in every rally. ' +
+        'At each branch a measurement chooses the next step, and when none is good enough it asks instead of guessing.',
       aside: h('button.button', { onclick: play }, icon('retry'), 'Run again'),
     }),
     stage,
-    catalog.has('production_outcomes') && h('section.act', h('h2.act-title', 'Across real analyses'), outcomesCard(signal), catalog.has('ask_coach') && askCard(signal)),
+    catalog.has('production_outcomes') &&
+      h(
+        'section.act',
+        h('h2.act-title', 'Across real analyses'),
+        outcomesCard(signal),
+        catalog.has('ask_coach') && askCard(signal),
+      ),
   ];
 }
 
@@ -70,12 +88,28 @@ function act({ name, title, request }, number, signal) {
     }
   }
 
-  const node = h('section.act', { 'data-case': name },
+  const node = h(
+    'section.act',
+    { 'data-case': name },
     h('header', h('h2.act-title', h('span.act-number', number), title), note),
-    h('div.halves',
-      h('section.card', cardHead('Conversation', h('span.tag', { 'data-tone': 'warn', title: 'The words are scripted; the figures in them come from the calls.' }, 'Staged')), h('div.card-body', talk)),
-      h('section.card', cardHead('MCP calls from this browser', h('span.tag', { 'data-tone': 'good' }, 'Real')), calls.node)),
+    h(
+      'div.halves',
+      h(
+        'section.card',
+        cardHead(
+          'Conversation',
+          h(
+            'span.tag',
+            { 'data-tone': 'warn', title: 'The words are scripted; the figures in them come from the calls.' },
+            'Staged',
+          ),
+        ),
+        h('div.card-body', talk),
+      ),
+      h('section.card', cardHead('MCP calls from this browser', h('span.tag', { 'data-tone': 'good' }, 'Real')), calls.node),
+    ),
     trace,
-    notes);
+    notes,
+  );
   return { node, perform };
 }

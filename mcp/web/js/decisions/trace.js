@@ -14,9 +14,13 @@ import { valueTree } from '../ui/value.js';
 const STRAIGHT_ON = ['proceed', 'accept_plan', 'publish_level'];
 
 /** #/decisions/RUN_ID */
-export const traceView = ({ id, signal }) => [pageHead(id, { crumbs: [['Decisions', href(['decisions'])]] }), traceCard(id, signal)];
+export const traceView = ({ id, signal }) => [
+  pageHead(id, { crumbs: [['Decisions', href(['decisions'])]] }),
+  traceCard(id, signal),
+];
 
-export const traceCard = (runId, signal) => later(async () => drawTrace(await call('read_trace', { run_id: runId }, { signal })), signal);
+export const traceCard = (runId, signal) =>
+  later(async () => drawTrace(await call('read_trace', { run_id: runId }, { signal })), signal);
 
 export function drawTrace({ summary, records }) {
   const tally = [
@@ -25,28 +29,61 @@ export function drawTrace({ summary, records }) {
     summary.human_approval_requests > 0 && `${count(summary.human_approval_requests, 'request')} to a person`,
     summary.records_dropped && `${count(summary.records_dropped, 'later record')} not kept`,
   ];
-  return h('section.card',
-    cardHead('Trace', h('span.muted', tally.filter(Boolean).join(' · ')), h('a.literal', { href: href(['decisions', summary.run_id]) }, summary.run_id)),
+  return h(
+    'section.card',
+    cardHead(
+      'Trace',
+      h('span.muted', tally.filter(Boolean).join(' · ')),
+      h('a.literal', { href: href(['decisions', summary.run_id]) }, summary.run_id),
+    ),
     records.length > 0
-      ? h('ol.trace', records.map((record) => (record.kind === 'decision' ? decision(record) : toolCall(record))))
-      : emptyState('branch', 'Nothing is recorded yet', 'A call that is given this run_id adds to the trace.'));
+      ? h(
+          'ol.trace',
+          records.map((record) => (record.kind === 'decision' ? decision(record) : toolCall(record))),
+        )
+      : emptyState('branch', 'Nothing is recorded yet', 'A call that is given this run_id adds to the trace.'),
+  );
 }
 
 function toolCall({ tool, args, result_summary: result, duration_ms: ms, ok, error }) {
   const summary = [h('code', tool), h('span', { 'data-tone': ok ? 'plain' : 'bad' }, ok ? duration(ms) : 'failed')];
-  return h('li.trace-call', disclosure(summary, () => valueTree(ok ? { args, result } : { args, error })));
+  return h(
+    'li.trace-call',
+    disclosure(summary, () => valueTree(ok ? { args, result } : { args, error })),
+  );
 }
 
-function decision({ node, evidence, evidence_from: source, rule, chose, alternatives, consequence, human_approval_requested: asks }) {
+function decision({
+  node,
+  evidence,
+  evidence_from: source,
+  rule,
+  chose,
+  alternatives,
+  consequence,
+  human_approval_requested: asks,
+}) {
   const measured = Object.entries(isObject(evidence) ? evidence : { evidence });
   const turns = !STRAIGHT_ON.includes(chose);
   const symbol = icon((asks && 'question') || (turns ? 'branch' : 'check'));
-  return h('li.decision', { 'data-tone': turns ? 'warn' : 'info' },
-    h('div.gate',
+  return h(
+    'li.decision',
+    { 'data-tone': turns ? 'warn' : 'info' },
+    h(
+      'div.gate',
       h('h3', words(node)),
-      h('dl.evidence', { title: `Measured by ${source}` }, measured.map(([name, value]) => h('div', h('dt', name), h('dd', asText(value))))),
-      h('p.muted', h('strong', 'Rule: '), rule)),
-    h('ul.branches', { 'aria-label': 'Branches' },
+      h(
+        'dl.evidence',
+        { title: `Measured by ${source}` },
+        measured.map(([name, value]) => h('div', h('dt', name), h('dd', asText(value)))),
+      ),
+      h('p.muted', h('strong', 'Rule: '), rule),
+    ),
+    h(
+      'ul.branches',
+      { 'aria-label': 'Branches' },
       h('li.taken', h('div', h('p.branch-name', symbol, words(chose), h('span.branch-state', 'taken')), h('p', consequence))),
-      alternatives.map((branch) => h('li', h('div', h('p.branch-name', words(branch), h('span.branch-state', 'not taken')))))));
+      alternatives.map((branch) => h('li', h('div', h('p.branch-name', words(branch), h('span.branch-state', 'not taken'))))),
+    ),
+  );
 }

@@ -20,16 +20,23 @@ import { timelineCard } from './timeline.js';
 
 const JOBS = ['Jobs', href(['jobs'])];
 
+const LAYOUT = {
+  top: ['head', 'trouble', 'notices', 'question'],
+  main: ['result', 'trace', 'steps', 'log'],
+  side: ['facts', 'args', 'answers', 'timeline'],
+};
+
 export function jobView({ id, query, signal }) {
   const view = h('div.slot', loading());
-  const parts = Object.fromEntries(['head', 'trouble', 'notices', 'question', 'result', 'trace', 'steps', 'log', 'facts', 'timeline', 'args', 'answers']
-    .map((name) => [name, h('div.slot')]));
+  const parts = Object.fromEntries(
+    Object.values(LAYOUT)
+      .flat()
+      .map((name) => [name, h('div.slot')]),
+  );
+  const area = (name) => LAYOUT[name].map((part) => parts[part]);
 
   function show(job) {
-    fillOnce(view, 'job', () => [
-      parts.head, parts.trouble, parts.notices, parts.question,
-      h('div.columns', h('div.stack', parts.result, parts.trace, parts.steps, parts.log), h('div.stack', parts.facts, parts.args, parts.answers, parts.timeline)),
-    ]);
+    fillOnce(view, id, () => [area('top'), h('div.columns', h('div.stack', area('main')), h('div.stack', area('side')))]);
     patch(parts.head, head(job, actions(job)));
     patch(parts.notices, notices(job));
     patch(parts.facts, factsCard(job));
@@ -58,8 +65,12 @@ export function jobView({ id, query, signal }) {
   }
 
   async function cancel({ currentTarget: button }) {
-    const sure = await confirm('Cancel this job?', 'Its processes and steps are stopped. What it has written so far stays where it is.', { yes: 'Cancel the job', no: 'Let it go on' });
-    if (sure && await steer(button, 'cancel_job')) refresh();
+    const sure = await confirm(
+      'Cancel this job?',
+      'Its processes and steps are stopped. What it has written so far stays where it is.',
+      { yes: 'Cancel the job', no: 'Let it go on' },
+    );
+    if (sure && (await steer(button, 'cancel_job'))) refresh();
   }
 
   async function retry({ currentTarget: button }) {
@@ -69,8 +80,10 @@ export function jobView({ id, query, signal }) {
 
   function actions(job) {
     // The keys keep a second press of "Cancel" from landing on "Retry".
-    if (!isFinal(job)) return h('button.button', { key: 'cancel', onclick: cancel }, icon('stop'), job.cancel_requested ? 'Cancelling…' : 'Cancel');
-    return catalog.has(job.tool) && [
+    const label = job.cancel_requested ? 'Cancelling…' : 'Cancel';
+    if (!isFinal(job)) return h('button.button', { key: 'cancel', onclick: cancel }, icon('stop'), label);
+    if (!catalog.has(job.tool)) return null;
+    return [
       job.args && h('a.button', { href: href(['tools', job.tool], { from: id }) }, icon('edit'), 'Edit and run'),
       h('button.button', { key: 'retry', onclick: retry }, icon('retry'), job.status === 'succeeded' ? 'Run again' : 'Retry'),
     ];
@@ -79,7 +92,11 @@ export function jobView({ id, query, signal }) {
   const refresh = keepFresh({
     uri: `toolq://jobs/${id}`,
     signal,
-    onError: (error) => fillOnce(view, error.message, () => [pageHead('Job', { crumbs: [JOBS] }), error.code === 'not_found' ? missing(id) : failureState(error)]),
+    onError: (error) =>
+      fillOnce(view, error.message, () => [
+        pageHead('Job', { crumbs: [JOBS] }),
+        error.code === 'not_found' ? missing(id) : failureState(error),
+      ]),
     async load() {
       const job = await call('get_job_status', { job_id: id, full: true }, { signal });
       show(job);
@@ -91,9 +108,14 @@ export function jobView({ id, query, signal }) {
 }
 
 /** A trace is read only while its job stands still, and a job that failed may have left none. */
-const hasTrace = (job) => Boolean(job.run_id) && catalog.has('read_trace') && ['awaiting_input', 'succeeded'].includes(job.status);
+const hasTrace = (job) =>
+  Boolean(job.run_id) && catalog.has('read_trace') && ['awaiting_input', 'succeeded'].includes(job.status);
 
-const missing = (id) => emptyState('search', 'There is no such job', [h('code', id), ' may be mistyped, belong to another token, or have passed its retention.']);
+const missing = (id) =>
+  emptyState('search', 'There is no such job', [
+    h('code', id),
+    ' may be mistyped, belong to another token, or have passed its retention.',
+  ]);
 
 const head = (job, buttons) => [
   pageHead(job.tool, {
@@ -104,9 +126,12 @@ const head = (job, buttons) => [
 ];
 
 function notices(job) {
+  const when = job.not_before ? ` at ${clock(job.not_before)}` : '';
   return [
     job.no_worker && notice('warn', 'No worker can take this job', job.hint),
-    job.error && job.status === 'pending' && notice('warn', job.error, `That attempt failed. The job will be tried again${job.not_before ? ` at ${clock(job.not_before)}` : ''}.`),
+    job.error &&
+      job.status === 'pending' &&
+      notice('warn', job.error, `That attempt failed. The job will be tried again${when}.`),
     // The usual hint tells a model which tools to call; here they are the log and a button.
     job.error && isFinal(job) && notice('bad', job.error, !job.hint?.startsWith('get_job_log') && job.hint),
     job.outcome === 'partial' && notice('warn', 'The job succeeded, but left some of its work undone.'),
@@ -117,7 +142,11 @@ function notices(job) {
 function factsCard(job) {
   const link = (id) => id && h('a.literal', { href: href(['jobs', id]) }, id);
   const facts = {
-    Id: h('span.with-button', h('span.literal', job.job_id), copyButton('Copy the id', () => job.job_id)),
+    Id: h(
+      'span.with-button',
+      h('span.literal', job.job_id),
+      copyButton('Copy the id', () => job.job_id),
+    ),
     Pool: job.pool,
     Priority: job.priority,
     Caller: job.caller,
@@ -129,7 +158,13 @@ function factsCard(job) {
     Trace: job.run_id && h('a.literal', { href: href(['decisions', job.run_id]) }, job.run_id),
     'Error code': job.error_code,
   };
-  return card('Details', h('dl.facts', Object.entries(facts).map(([name, value]) => value != null && h('div', { key: name }, h('dt', name), h('dd', value)))));
+  return card(
+    'Details',
+    h(
+      'dl.facts',
+      Object.entries(facts).map(([name, value]) => value != null && h('div', { key: name }, h('dt', name), h('dd', value))),
+    ),
+  );
 }
 
 function argumentsCard({ args = {}, args_bytes: size }) {

@@ -6,10 +6,10 @@ import { elapsed } from '../lib/format.js';
 import { keepFresh } from '../lib/live.js';
 import { call } from '../lib/mcp.js';
 import { go, href, noteQuery } from '../lib/router.js';
-import { searchBox, segments } from '../ui/controls.js';
+import { pageButton, searchBox, segments } from '../ui/controls.js';
 import { icon } from '../ui/icons.js';
 import { emptyState, failureState, loading, pageHead } from '../ui/states.js';
-import { isFinal, news, statusBadge, statusLabel, timeAgo } from '../ui/status.js';
+import { news, statusBadge, statusLabel, timeAgo } from '../ui/status.js';
 import { poolCards, watchQueue } from './workers.js';
 
 const PAGE_SIZE = 50;
@@ -33,10 +33,12 @@ export function listView({ query, signal }) {
       leastGap: 400,
       onError: (error) => patch(results, failureState(error)),
       async load() {
-        const page = await call('list_jobs', listArguments(query), { signal: shown });
+        const args = listArguments(query);
+        const page = await call('list_jobs', args, { signal: shown });
         patch(results, page.jobs.length > 0 ? table(page.jobs) : nothing(query), pager(page.cursor));
         // Progress, steps and rows are not announced.
-        return page.jobs.some((job) => job.status === 'running' || (job.parent_job_id && !isFinal(job))) ? 1500 : 20_000;
+        if (page.jobs.some((job) => job.status === 'running')) return 1500;
+        return args.top_level ? 20_000 : 5000;
       },
     });
   }
@@ -54,20 +56,34 @@ export function listView({ query, signal }) {
   }
 
   function pager(older) {
-    const button = (label, enabled, onclick) => h('button.button', { 'aria-disabled': !enabled, onclick: enabled ? onclick : null }, label);
-    return Boolean(older || query.cursor) && h('nav.pager', { 'aria-label': 'Pages' },
-      button(query.cursor && trail.length === 0 ? 'Newest' : 'Newer', query.cursor, () => turnTo(trail.pop() ?? '')),
-      button('Older', older, () => {
-        trail.push(query.cursor ?? '');
-        turnTo(older);
-      }));
+    return (
+      Boolean(older || query.cursor) &&
+      h(
+        'nav.pager',
+        { 'aria-label': 'Pages' },
+        pageButton(query.cursor && trail.length === 0 ? 'Newest' : 'Newer', query.cursor, () => turnTo(trail.pop() ?? '')),
+        pageButton('Older', older, () => {
+          trail.push(query.cursor ?? '');
+          turnTo(older);
+        }),
+      )
+    );
   }
 
   show();
-  watchQueue(signal, (queue) => patch(pools, poolCards(queue.pools)), () => fill(pools));
+  watchQueue(
+    signal,
+    (queue) => patch(pools, poolCards(queue.pools)),
+    () => fill(pools),
+  );
   return [
     pageHead(query.parent ? 'Steps and rows' : 'Jobs', {
-      crumbs: query.parent ? [['Jobs', href(['jobs'])], [query.parent, href(['jobs', query.parent])]] : [],
+      crumbs: query.parent
+        ? [
+            ['Jobs', href(['jobs'])],
+            [query.parent, href(['jobs', query.parent])],
+          ]
+        : [],
       aside: h('div.actions', finder(), h('a.button.primary', { href: href(['tools']) }, icon('play'), 'Run a tool')),
     }),
     !query.parent && pools,
@@ -97,30 +113,71 @@ function finder() {
 function filters(query, filter) {
   const names = [...catalog.tools.values()].filter(isQueued).map((tool) => tool.name);
   const tools = [...new Set([...names, query.tool].filter(Boolean))].sort();
-  return h('div.filters',
-    segments([['', 'All'], ...FILTERS.map((status) => [status, statusLabel(status)])], query.status ?? '', (status) => filter({ status }), { 'aria-label': 'Status' }),
-    !query.parent && h('label.check',
-      h('input', { type: 'checkbox', checked: Boolean(query.nested), onchange: ({ target }) => filter({ nested: target.checked ? 'yes' : '' }) }),
-      'Steps and rows'),
-    h('select', { 'aria-label': 'Tool', onchange: ({ target }) => filter({ tool: target.value }) },
+  return h(
+    'div.filters',
+    segments(
+      [['', 'All'], ...FILTERS.map((status) => [status, statusLabel(status)])],
+      query.status ?? '',
+      (status) => filter({ status }),
+      { 'aria-label': 'Status' },
+    ),
+    !query.parent &&
+      h(
+        'label.check',
+        h('input', {
+          type: 'checkbox',
+          checked: Boolean(query.nested),
+          onchange: ({ target }) => filter({ nested: target.checked ? 'yes' : '' }),
+        }),
+        'Steps and rows',
+      ),
+    h(
+      'select',
+      { 'aria-label': 'Tool', onchange: ({ target }) => filter({ tool: target.value }) },
       h('option', { value: '' }, 'All tools'),
-      tools.map((name) => h('option', { selected: name === query.tool }, name))));
+      tools.map((name) => h('option', { selected: name === query.tool }, name)),
+    ),
+  );
 }
 
 function nothing({ status, tool, parent, cursor }) {
-  if (status || tool || parent || cursor) return emptyState('search', 'No jobs match', 'Any that do will appear here as they come.');
-  return emptyState('queue', 'No jobs yet', 'Jobs appear here the moment that an MCP client, the command line or this page starts one.',
-    h('a.button', { href: href(['tools']) }, 'Browse the tools'));
+  if (status || tool || parent || cursor)
+    return emptyState('search', 'No jobs match', 'Any that do will appear here as they come.');
+  return emptyState(
+    'queue',
+    'No jobs yet',
+    'Jobs appear here the moment that an MCP client, the command line or this page starts one.',
+    h('a.button', { href: href(['tools']) }, 'Browse the tools'),
+  );
 }
 
-const table = (jobs) => h('table.jobs',
-  h('thead', h('tr', ['Status', 'Job', 'Progress', 'Pool', 'Created', 'Took'].map((name) => h('th', { scope: 'col' }, name)))),
-  h('tbody', jobs.map((job) => h('tr', { key: job.job_id },
-    h('td', statusBadge(job.status)),
-    h('td',
-      h('a.row-link', { href: href(['jobs', job.job_id]) }, job.tool),
-      h('span.subline', [job.job_id, job.step, job.caller].filter(Boolean).join(' · '))),
-    h('td', news(job)),
-    h('td.muted', job.pool),
-    h('td.muted', timeAgo(job.created_at)),
-    h('td.muted', job.started_at && elapsed(job.started_at, job.ended_at))))));
+const table = (jobs) =>
+  h(
+    'table.jobs',
+    h(
+      'thead',
+      h(
+        'tr',
+        ['Status', 'Job', 'Progress', 'Pool', 'Created', 'Took'].map((name) => h('th', { scope: 'col' }, name)),
+      ),
+    ),
+    h(
+      'tbody',
+      jobs.map((job) =>
+        h(
+          'tr',
+          { key: job.job_id },
+          h('td', statusBadge(job.status)),
+          h(
+            'td',
+            h('a.row-link', { href: href(['jobs', job.job_id]) }, job.tool),
+            h('span.subline', [job.job_id, job.step, job.caller].filter(Boolean).join(' · ')),
+          ),
+          h('td', news(job)),
+          h('td.muted', job.pool),
+          h('td.muted', timeAgo(job.created_at)),
+          h('td.muted', job.started_at && elapsed(job.started_at, job.ended_at)),
+        ),
+      ),
+    ),
+  );

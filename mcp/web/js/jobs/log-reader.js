@@ -23,7 +23,11 @@ export class LogReader {
 
   async #fetch(args) {
     const { search, regex } = this.place;
-    const page = await call('get_job_log', { job_id: this.id, limit: PAGE_LINES, search: search || undefined, regex, ...args }, { signal: this.signal });
+    const page = await call(
+      'get_job_log',
+      { job_id: this.id, limit: PAGE_LINES, search: search || undefined, regex, ...args },
+      { signal: this.signal },
+    );
     return { ...page, rows: numbered(page).map(([line, text]) => this.row(line, text)) };
   }
 

@@ -21,7 +21,11 @@ export function logCard(id, query, signal) {
   const toEnd = h('button.button.log-end', { hidden: true, onclick: () => open({ line: 0 }) }, icon('down'), 'Go to the end');
   const box = searchBox('Search the log', { value: query.search, oninput });
   const input = box.querySelector('input');
-  let place = { search: query.search ?? '', regex: Boolean(query.regex), line: Math.max(0, Number.parseInt(query.line, 10) || 0) };
+  let place = {
+    search: query.search ?? '',
+    regex: Boolean(query.regex),
+    line: Math.max(0, Number.parseInt(query.line, 10) || 0),
+  };
   let watch, typing, refresh;
 
   /** Starts over, at a line or at the end. */
@@ -63,10 +67,23 @@ export function logCard(id, query, signal) {
     pane.node.focus();
   }
 
-  const row = (line, text) => h('div', { 'data-line': line },
-    // Without a search they are left out of the tab order, being a thousand.
-    h('a', { href: href(['jobs', id], { line }), tabindex: place.search ? null : -1, title: 'Go to this line', onclick: (event) => showInPlace(event, line) }, line),
-    h('span', highlighted(text, place.regex ? '' : place.search)));
+  const row = (line, text) =>
+    h(
+      'div',
+      { 'data-line': line },
+      // Without a search they are left out of the tab order, being a thousand.
+      h(
+        'a',
+        {
+          href: href(['jobs', id], { line }),
+          tabindex: place.search ? null : -1,
+          title: 'Go to this line',
+          onclick: (event) => showInPlace(event, line),
+        },
+        line,
+      ),
+      h('span', highlighted(text, place.regex ? '' : place.search)),
+    );
 
   pane.node.onscroll = () => {
     const wasFollowing = toEnd.hidden;
@@ -74,12 +91,20 @@ export function logCard(id, query, signal) {
     if ((pane.atTop && pane.hasEarlier) || (pane.atBottom && !wasFollowing)) refresh();
   };
   open();
-  return h('section.card.log',
-    cardHead('Log', total, h('div.log-tools',
-      box,
-      toggle('.*', (regex) => open({ regex }), { title: 'Search with a regular expression', on: place.regex }),
-      h('button.toggle', { onclick: () => open({ line: 1 }) }, 'First line'))),
-    h('div.log-body', message, pane.node, toEnd));
+  return h(
+    'section.card.log',
+    cardHead(
+      'Log',
+      total,
+      h(
+        'div.log-tools',
+        box,
+        toggle('.*', (regex) => open({ regex }), { title: 'Search with a regular expression', on: place.regex }),
+        h('button.toggle', { onclick: () => open({ line: 1 }) }, 'First line'),
+      ),
+    ),
+    h('div.log-body', message, pane.node, toEnd),
+  );
 }
 
 function silence(search, hasEnded) {

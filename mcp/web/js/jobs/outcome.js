@@ -16,16 +16,25 @@ export function outcomeCards(job, signal) {
   const { job_id: id, result_bytes: size } = job;
   if (!size) return job.result !== null && cards(job, job.result, signal);
 
-  const fetchResult = () => later(async () => cards(job, await readJSON(`toolq://jobs/${id}/result`, { signal }), signal), signal);
+  const fetchResult = () =>
+    later(async () => cards(job, await readJSON(`toolq://jobs/${id}/result`, { signal }), signal), signal);
   if (size <= EAGER_BYTES) return fetchResult();
-  const slot = h('div.slot', card('Result', h('div.actions',
-    h('button.button', { onclick: () => fill(slot, fetchResult()) }, `Load the result (${bytes(size)})`))));
+  const slot = h(
+    'div.slot',
+    card(
+      'Result',
+      h('div.actions', h('button.button', { onclick: () => fill(slot, fetchResult()) }, `Load the result (${bytes(size)})`)),
+    ),
+  );
   return slot;
 }
 
 function cards({ job_id: id, tool, pictures = [] }, result, signal) {
   return [
-    resultCard(result, pictures.map((uri, i) => pictureAt(uri, pictureName(i), signal))),
+    resultCard(
+      result,
+      pictures.map((uri, i) => pictureAt(uri, pictureName(i), signal)),
+    ),
     tool === 'analyze_match' && catalog.has('explain_report') && jobNotes(id, signal),
   ];
 }

@@ -17,17 +17,33 @@ export function questionCard({ job_id: id, question }, { onAnswered, signal }) {
 
   const { properties = {} } = question.schema;
   const isYesOrNo = Object.keys(properties).join() === 'confirm' && properties.confirm.type === 'boolean';
-  return h('section.card.question', { 'aria-label': 'Question' },
+  return h(
+    'section.card.question',
+    { 'aria-label': 'Question' },
     h('header', h('h2', icon('question'), 'This job needs your answer'), h('p.question-text', question.message)),
-    question.has_picture && h('div.question-picture', pictureAt(`toolq://jobs/${id}/picture`, 'The picture that goes with the question', signal)),
-    h('div.stack', isYesOrNo ? yesOrNo(answer) : schemaForm({ schema: question.schema, submitLabel: 'Send the answer', onSubmit: answer })));
+    question.has_picture &&
+      h('div.question-picture', pictureAt(`toolq://jobs/${id}/picture`, 'The picture that goes with the question', signal)),
+    h(
+      'div.stack',
+      isYesOrNo ? yesOrNo(answer) : schemaForm({ schema: question.schema, submitLabel: 'Send the answer', onSubmit: answer }),
+    ),
+  );
 }
 
 function yesOrNo(answer) {
   const trouble = h('div.slot');
-  const choose = (confirm) => async ({ currentTarget: button }) => {
-    if (isBusy(button)) return;
-    await whileBusy(button, () => answer({ confirm })).catch((error) => fill(trouble, failureNotice(error)));
-  };
-  return [trouble, h('div.actions', h('button.button.primary', { onclick: choose(true) }, 'Yes, go ahead'), h('button.button', { onclick: choose(false) }, 'No'))];
+  const choose =
+    (confirm) =>
+    async ({ currentTarget: button }) => {
+      if (isBusy(button)) return;
+      await whileBusy(button, () => answer({ confirm })).catch((error) => fill(trouble, failureNotice(error)));
+    };
+  return [
+    trouble,
+    h(
+      'div.actions',
+      h('button.button.primary', { onclick: choose(true) }, 'Yes, go ahead'),
+      h('button.button', { onclick: choose(false) }, 'No'),
+    ),
+  ];
 }

@@ -6,6 +6,7 @@ import { asText } from '../lib/json.js';
 import { keepFresh } from '../lib/live.js';
 import { call } from '../lib/mcp.js';
 import { href } from '../lib/router.js';
+import { pageButton } from '../ui/controls.js';
 import { cardHead, failureState, loading } from '../ui/states.js';
 import { isFinal, news, statusBadge } from '../ui/status.js';
 
@@ -13,11 +14,24 @@ const PAGE_SIZE = 10;
 
 const title = (name, jobId) => (jobId ? h('a.row-link', { href: href(['jobs', jobId]) }, name) : h('strong', name));
 
-export const stepsCard = (steps) => h('section.card', cardHead('Steps'), h('ol.steps', steps.map(({ name, tool = 'question', needs, status, job }) => h('li', { key: name },
-  statusBadge(status),
-  h('div', title(name, job?.job_id), h('span.subline', needs ? `${tool} · after ${needs.join(', ')}` : tool)),
-  h('div', job && news(job)),
-  h('span.muted', job?.started_at && elapsed(job.started_at, job.ended_at))))));
+export const stepsCard = (steps) =>
+  h(
+    'section.card',
+    cardHead('Steps'),
+    h(
+      'ol.steps',
+      steps.map(({ name, tool = 'question', needs, status, job }) =>
+        h(
+          'li',
+          { key: name },
+          statusBadge(status),
+          h('div', title(name, job?.job_id), h('span.subline', needs ? `${tool} · after ${needs.join(', ')}` : tool)),
+          h('div', job && news(job)),
+          h('span.muted', job?.started_at && elapsed(job.started_at, job.ended_at)),
+        ),
+      ),
+    ),
+  );
 
 export function rowsCard(id, signal) {
   const body = h('div', loading());
@@ -26,11 +40,16 @@ export function rowsCard(id, signal) {
 
   function pager({ rows, total_rows: total, cursor }) {
     const before = Number(trail.at(-1) ?? 0); // a cursor is a place among the rows
-    const button = (label, enabled, turn) => h('button.button', { 'aria-disabled': !enabled, onclick: enabled ? turn : null }, label);
-    return total > rows.length && h('nav.pager', { 'aria-label': 'Pages of rows' },
-      h('span.muted', `${number(before + 1)} to ${number(before + rows.length)} of ${number(total)}`),
-      button('Previous', trail.length > 0, () => turnTo(trail.slice(0, -1))),
-      button('Next', cursor, () => turnTo([...new Set([...trail, cursor])])));
+    return (
+      total > rows.length &&
+      h(
+        'nav.pager',
+        { 'aria-label': 'Pages of rows' },
+        h('span.muted', `${number(before + 1)} to ${number(before + rows.length)} of ${number(total)}`),
+        pageButton('Previous', trail.length > 0, () => turnTo(trail.slice(0, -1))),
+        pageButton('Next', cursor, () => turnTo([...new Set([...trail, cursor])])),
+      )
+    );
   }
 
   function turnTo(cursors) {
@@ -49,13 +68,22 @@ export function rowsCard(id, signal) {
       return isFinal(page) ? Infinity : 5000;
     },
   });
-  return h('section.card', cardHead('Rows', h('a', { href: href(['jobs'], { parent: id, status: 'failed' }) }, 'List the failed rows')), body);
+  return h(
+    'section.card',
+    cardHead('Rows', h('a', { href: href(['jobs'], { parent: id, status: 'failed' }) }, 'List the failed rows')),
+    body,
+  );
 }
 
 function row({ row: n, status, job_id: jobId, args = {}, error, result }) {
-  const given = Object.entries(args).map(([name, value]) => `${name}=${asText(value)}`).join(' ');
-  return h('li', { key: n },
+  const given = Object.entries(args)
+    .map(([name, value]) => `${name}=${asText(value)}`)
+    .join(' ');
+  return h(
+    'li',
+    { key: n },
     statusBadge(status),
     h('div', title(`Row ${number(n)}`, jobId), h('span.subline', clip(given, 200))),
-    h('div', news({ status, error, result })));
+    h('div', news({ status, error, result })),
+  );
 }

@@ -21,7 +21,18 @@ export function timelineCard(job) {
     job.question && { title: 'The question expires', at: job.question.expires_at, tone: 'warn' },
     job.ended_at && { title: statusLabel(job.status), at: job.ended_at, tone: END_TONES[job.status] },
   ];
-  return card('Timeline', h('ol.timeline', events.filter(Boolean).map(({ title, at, tone = 'plain', details = [] }) => h('li', { 'data-tone': tone },
-    h('p', h('strong', title), h('time', { datetime: at, title: moment(at) }, clock(at))),
-    details.map((detail) => detail && h('p.muted', detail))))));
+  return card(
+    'Timeline',
+    h(
+      'ol.timeline',
+      events.filter(Boolean).map(({ title, at, tone = 'plain', details = [] }) =>
+        h(
+          'li',
+          { 'data-tone': tone },
+          h('p', h('strong', title), h('time', { datetime: at, title: moment(at) }, clock(at))),
+          details.map((detail) => detail && h('p.muted', detail)),
+        ),
+      ),
+    ),
+  );
 }

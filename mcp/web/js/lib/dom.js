@@ -15,7 +15,8 @@ export function h(selector, ...children) {
   const { key, vars = {}, ...attributes } = children[0]?.constructor === Object ? children.shift() : {};
   for (const [name, value] of Object.entries(attributes)) {
     if (HANDLERS.includes(name)) element[name] = value;
-    else if (name.startsWith('aria-') ? value != null : isPresent(value)) element.setAttribute(name, value === true && !name.startsWith('aria-') ? '' : value);
+    else if (name.startsWith('aria-') && typeof value === 'boolean') element.setAttribute(name, value);
+    else if (isPresent(value)) element.setAttribute(name, value === true ? '' : value);
   }
   for (const [name, value] of Object.entries(vars)) element.style.setProperty(`--${name}`, value);
   if (key !== undefined) element.dataset.key = key;
@@ -26,9 +27,11 @@ export function h(selector, ...children) {
 
 const isPresent = (value) => value != null && value !== false;
 
-const nodes = (children) => children.flat(Infinity)
-  .filter((child) => isPresent(child) && child !== '')
-  .map((child) => (child instanceof Node ? child : new Text(child)));
+const nodes = (children) =>
+  children
+    .flat(Infinity)
+    .filter((child) => isPresent(child) && child !== '')
+    .map((child) => (child instanceof Node ? child : new Text(child)));
 
 /** Replaces an element's content. */
 export function fill(parent, ...children) {
@@ -73,7 +76,8 @@ function update(old, fresh) {
     const value = fresh.getAttribute(name);
     if (value === old.getAttribute(name)) continue;
     if (value === null) old.removeAttribute(name);
-    else if (name === 'style') old.style.cssText = value; // the policy forbids it as an attribute
+    else if (name === 'style')
+      old.style.cssText = value; // the policy forbids it as an attribute
     else old.setAttribute(name, value);
   }
   for (const name of HANDLERS) old[name] = fresh[name];

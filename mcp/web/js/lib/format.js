@@ -11,7 +11,8 @@ export const count = (n, one, many = `${one}s`) => `${number(n)} ${n === 1 ? one
 export const moment = (time) => moments.format(new Date(time));
 
 /** Gives the time of day, with the date unless that is today's. */
-export const clock = (time) => (new Date(time).toDateString() === new Date().toDateString() ? clocks : moments).format(new Date(time));
+export const clock = (time) =>
+  (new Date(time).toDateString() === new Date().toDateString() ? clocks : moments).format(new Date(time));
 
 export function duration(ms) {
   const seconds = Math.floor(ms / 1000);

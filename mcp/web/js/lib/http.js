@@ -15,7 +15,8 @@ export class Failure extends Error {
   }
 }
 
-export const unreachable = () => new Failure('toolq cannot be reached', { code: 'unavailable', hint: 'Check that it is running, and try again.' });
+export const unreachable = () =>
+  new Failure('toolq cannot be reached', { code: 'unavailable', hint: 'Check that it is running, and try again.' });
 
 /** Fetches with the token, and with a body as JSON. Only a response that is OK comes back. */
 export async function send(url, { body, headers, signal, token = currentToken() } = {}) {
@@ -24,7 +25,11 @@ export async function send(url, { body, headers, signal, token = currentToken() 
     cache: 'no-store',
     method: body ? 'POST' : 'GET',
     body: body && JSON.stringify(body),
-    headers: { ...(body && { 'Content-Type': 'application/json' }), ...(token && { Authorization: `Bearer ${token}` }), ...headers },
+    headers: {
+      ...(body && { 'Content-Type': 'application/json' }),
+      ...(token && { Authorization: `Bearer ${token}` }),
+      ...headers,
+    },
   };
   const response = await fetch(url, request).catch(() => {
     signal?.throwIfAborted();

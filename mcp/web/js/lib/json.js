@@ -9,8 +9,10 @@ export function parse(text) {
 }
 
 /** Indents a value, but keeps a short list of numbers, such as a box, on one line. */
-export const pretty = (value) => JSON.stringify(value, null, 2)
-  .replace(/\[(?:\n +[-+.\de]+,?){1,12}\n *\]/g, (list) => list.replace(/\s/g, '').replaceAll(',', ', '));
+export const pretty = (value) =>
+  JSON.stringify(value, null, 2).replace(/\[(?:\n +[-+.\de]+,?){1,12}\n *\]/g, (list) =>
+    list.replace(/\s/g, '').replaceAll(',', ', '),
+  );
 
 /** Reports whether a value is a list or an object. */
 export const isContainer = (value) => typeof value === 'object' && value !== null && !JSON.isRawJSON?.(value);

@@ -90,10 +90,14 @@ export function keepFresh({ uri, load, onError, signal, leastGap = 250 }) {
 
 /** Holds the stream open while the tab is shown, until the signal ends. */
 export async function listen(signal) {
-  document.addEventListener('visibilitychange', () => {
-    reopenStream();
-    for (const watcher of watchers) watcher.alarm.ring();
-  }, { signal });
+  document.addEventListener(
+    'visibilitychange',
+    () => {
+      reopenStream();
+      for (const watcher of watchers) watcher.alarm.ring();
+    },
+    { signal },
+  );
   signal.addEventListener('abort', reopenStream);
 
   let failures = 0;

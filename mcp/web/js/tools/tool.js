@@ -12,7 +12,11 @@ import { cardHead, emptyState, later, pageHead } from '../ui/states.js';
 export function toolView({ id, query, signal }) {
   const tool = catalog.tools.get(id);
   const crumbs = [['Tools', href(['tools'])]];
-  if (!tool) return [pageHead(id, { crumbs }), emptyState('search', 'There is no such tool', 'Its manifest may be gone, or this token may not call it.')];
+  if (!tool)
+    return [
+      pageHead(id, { crumbs }),
+      emptyState('search', 'There is no such tool', 'Its manifest may be gone, or this token may not call it.'),
+    ];
 
   const toolset = catalog.toolsets.find(({ tools }) => tools.includes(id));
   const outcome = h('div.outcome', { tabindex: -1, 'aria-live': 'polite' }, placeholder(tool));
@@ -29,34 +33,56 @@ export function toolView({ id, query, signal }) {
     outcome.scrollIntoView({ block: 'nearest' });
   }
 
-  const form = (values) => schemaForm({
-    schema: tool.inputSchema,
-    values,
-    submitLabel: isQueued(tool) ? 'Start the job' : 'Run',
-    tucked: isQueued(tool) ? QUEUE_ARGUMENTS : [],
-    tuckedLabel: 'Queue options',
-    onSubmit: run,
-  });
+  const form = (values) =>
+    schemaForm({
+      schema: tool.inputSchema,
+      values,
+      submitLabel: isQueued(tool) ? 'Start the job' : 'Run',
+      tucked: isQueued(tool) ? QUEUE_ARGUMENTS : [],
+      tuckedLabel: 'Queue options',
+      onSubmit: run,
+    });
   const formFromJob = async () => form((await call('get_job_status', { job_id: query.from, full: true }, { signal })).args);
 
   return [
-    pageHead(tool.title ?? tool.name, { crumbs, lead: summary(tool), aside: h('div.tags', traits(tool).map((trait) => h('span.tag', trait))) }),
-    h('div.halves',
-      h('section.card', { oninput: forget },
+    pageHead(tool.title ?? tool.name, {
+      crumbs,
+      lead: summary(tool),
+      aside: h(
+        'div.tags',
+        traits(tool).map((trait) => h('span.tag', trait)),
+      ),
+    }),
+    h(
+      'div.halves',
+      h(
+        'section.card',
+        { oninput: forget },
         cardHead('Arguments'),
         h('div.card-body', query.from ? later(formFromJob, signal) : form()),
-        toolset?.description && h('p.card-foot', h('strong', `${toolset.name}: `), toolset.description)),
-      outcome),
+        toolset?.description && h('p.card-foot', h('strong', `${toolset.name}: `), toolset.description),
+      ),
+      outcome,
+    ),
   ];
 }
 
-const traits = ({ name, title, annotations = {} }) => [
-  title && name,
-  annotations.readOnlyHint && 'read-only',
-  annotations.destructiveHint && 'may overwrite or delete',
-  annotations.openWorldHint && 'may reach other systems',
-].filter(Boolean);
+const traits = ({ name, title, annotations = {} }) =>
+  [
+    title && name,
+    annotations.readOnlyHint && 'read-only',
+    annotations.destructiveHint && 'may overwrite or delete',
+    annotations.openWorldHint && 'may reach other systems',
+  ].filter(Boolean);
 
-const placeholder = (tool) => h('div.card.vacant', isQueued(tool)
-  ? emptyState('queue', 'This tool runs as a job', 'Starting it takes you to the job, which goes on if you close the page.')
-  : emptyState('play', 'The result appears here', 'This tool answers at once. The page keeps neither what you enter nor what comes back.'));
+const placeholder = (tool) =>
+  h(
+    'div.card.vacant',
+    isQueued(tool)
+      ? emptyState('queue', 'This tool runs as a job', 'Starting it takes you to the job, which goes on if you close the page.')
+      : emptyState(
+          'play',
+          'The result appears here',
+          'This tool answers at once. The page keeps neither what you enter nor what comes back.',
+        ),
+  );

@@ -3,7 +3,8 @@
 import { fill, h, newId } from '../lib/dom.js';
 import { icon } from './icons.js';
 
-export const iconButton = (symbol, label, onclick) => h('button.icon-button', { type: 'button', title: label, 'aria-label': label, onclick }, icon(symbol));
+export const iconButton = (symbol, label, onclick) =>
+  h('button.icon-button', { type: 'button', title: label, 'aria-label': label, onclick }, icon(symbol));
 
 /** Marks a button busy during some work. It is not disabled, which would take the focus from it. */
 export async function whileBusy(button, work) {
@@ -19,12 +20,22 @@ export const isBusy = (button) => button.ariaBusy === 'true';
 
 /** Copies what text() returns. Over plain HTTP from another machine there is no clipboard, and so no button. */
 export function copyButton(label, text) {
-  return navigator.clipboard && iconButton('copy', label, async ({ currentTarget: button }) => {
-    const copied = await navigator.clipboard.writeText(text()).then(() => true, () => false);
-    fill(button, icon(copied ? 'check' : 'close'));
-    setTimeout(() => fill(button, icon('copy')), 1500);
-  });
+  return (
+    navigator.clipboard &&
+    iconButton('copy', label, async ({ currentTarget: button }) => {
+      const copied = await navigator.clipboard.writeText(text()).then(
+        () => true,
+        () => false,
+      );
+      fill(button, icon(copied ? 'check' : 'close'));
+      setTimeout(() => fill(button, icon('copy')), 1500);
+    })
+  );
 }
+
+/** Turns to another page, if there is one. Without one it still holds the focus. */
+export const pageButton = (label, hasPage, turn) =>
+  h('button.button', { 'aria-disabled': !hasPage, onclick: hasPage ? turn : null }, label);
 
 /** A button that is on or off. */
 export function toggle(label, onToggle, { title, on = false } = {}) {
@@ -38,16 +49,40 @@ export function toggle(label, onToggle, { title, on = false } = {}) {
 /** One choice among a few, given as [value, label], as radio buttons. */
 export function segments(choices, chosen, onChoose, attributes) {
   const name = newId();
-  return h('div.segments', { role: 'radiogroup', ...attributes }, choices.map(([value, label]) => h(value === undefined ? 'label.unset' : 'label',
-    h('input', { type: 'radio', name, checked: value === chosen, onchange: () => onChoose(value) }), label)));
+  return h(
+    'div.segments',
+    { role: 'radiogroup', ...attributes },
+    choices.map(([value, label]) =>
+      h(
+        value === undefined ? 'label.unset' : 'label',
+        h('input', { type: 'radio', name, checked: value === chosen, onchange: () => onChoose(value) }),
+        label,
+      ),
+    ),
+  );
 }
 
-export const searchBox = (label, attributes) => h('label.search', icon('search'),
-  h('input', { type: 'search', placeholder: label, 'aria-label': label, autocomplete: 'off', spellcheck: 'false', ...attributes }));
+export const searchBox = (label, attributes) =>
+  h(
+    'label.search',
+    icon('search'),
+    h('input', {
+      type: 'search',
+      placeholder: label,
+      'aria-label': label,
+      autocomplete: 'off',
+      spellcheck: 'false',
+      ...attributes,
+    }),
+  );
 
 /** Content that is built only once it is opened. */
 export function disclosure(summary, build, { open = false } = {}) {
-  const details = h('details', { open, ontoggle: () => details.childElementCount === 1 && details.append(build()) }, h('summary', summary));
+  const details = h(
+    'details',
+    { open, ontoggle: () => details.childElementCount === 1 && details.append(build()) },
+    h('summary', summary),
+  );
   if (open) details.append(build());
   return details;
 }
@@ -55,7 +90,11 @@ export function disclosure(summary, build, { open = false } = {}) {
 /** Shows something over the page, and resolves to the value of the button that closes it. */
 export function modal(kind, label, ...content) {
   const { promise, resolve } = Promise.withResolvers();
-  const dialog = h(`dialog.${kind}`, { 'aria-label': label, onclick: ({ target }) => target === dialog && dialog.close() }, content);
+  const dialog = h(
+    `dialog.${kind}`,
+    { 'aria-label': label, onclick: ({ target }) => target === dialog && dialog.close() },
+    content,
+  );
   for (const button of dialog.querySelectorAll('button[value]')) button.onclick = () => dialog.close(button.value);
   dialog.onclose = () => {
     dialog.remove();
@@ -67,8 +106,17 @@ export function modal(kind, label, ...content) {
 }
 
 export async function confirm(question, text, { yes, no }) {
-  return 'yes' === await modal('card', question, h('div.card-body',
-    h('h2', question),
-    h('p.muted', text),
-    h('div.actions', h('button.button', { value: 'no' }, no), h('button.button.danger', { value: 'yes' }, yes))));
+  return (
+    'yes' ===
+    (await modal(
+      'card',
+      question,
+      h(
+        'div.card-body',
+        h('h2', question),
+        h('p.muted', text),
+        h('div.actions', h('button.button', { value: 'no' }, no), h('button.button.danger', { value: 'yes' }, yes)),
+      ),
+    ))
+  );
 }

@@ -16,15 +16,20 @@ function editorFor(schema, value) {
   if (value !== undefined && !(choices?.some(([choice]) => choice === value) ?? hasType(schema, value))) return jsonField;
   if (choices) return choiceField;
   switch (schema.type) {
-    case 'string': return textField;
-    case 'integer': case 'number': return numberField;
-    case 'object': return schema.properties ? objectField : jsonField;
+    case 'string':
+      return textField;
+    case 'integer':
+    case 'number':
+      return numberField;
+    case 'object':
+      return schema.properties ? objectField : jsonField;
     case 'array': {
       const isPlain = items.enum || items.properties || (items.type && !['array', 'object'].includes(items.type));
       if (!isPlain || Math.max(value?.length ?? 0, schema.minItems ?? 0) > MAX_ROWS) return jsonField;
       return items.enum && !isFixed(schema) ? subsetField : listField;
     }
-    default: return jsonField;
+    default:
+      return jsonField;
   }
 }
 
@@ -36,7 +41,12 @@ const isFixed = (schema) => schema.minItems > 0 && schema.minItems === schema.ma
 const note = (problems, control, message) => message && problems.push({ control, message });
 
 /** The attributes that tie a control to its words. */
-const named = ({ id, label, describedBy, required }) => ({ id, 'aria-label': label, 'aria-describedby': describedBy, 'aria-required': required || null });
+const named = ({ id, label, describedBy, required }) => ({
+  id,
+  'aria-label': label,
+  'aria-describedby': describedBy,
+  'aria-required': required || null,
+});
 
 const shownDefault = (schema) => (schema.default == null ? null : asText(schema.default));
 
@@ -75,19 +85,43 @@ function choiceField(schema, value, options) {
   const fallback = schema.default ?? undefined;
   const choices = choicesOf(schema);
   const fitsARow = choices.length <= 5 && choices.map(([, label]) => label).join('').length <= 24;
-  if (fallback === undefined && !(options.required && fitsARow)) choices.unshift([undefined, options.required ? 'Choose…' : 'Not set']);
+  if (fallback === undefined && !(options.required && fitsARow))
+    choices.unshift([undefined, options.required ? 'Choose…' : 'Not set']);
   let chosen = value ?? fallback;
   const node = fitsARow
-    ? segments(choices, chosen, (choice) => { chosen = choice; }, named(options))
-    : h('select', { ...named(options), onchange: () => { [chosen] = choices[node.selectedIndex]; } },
-      choices.map(([choice, label]) => h('option', { selected: choice === chosen }, label)));
+    ? segments(
+        choices,
+        chosen,
+        (choice) => {
+          chosen = choice;
+        },
+        named(options),
+      )
+    : h(
+        'select',
+        {
+          ...named(options),
+          onchange: () => {
+            [chosen] = choices[node.selectedIndex];
+          },
+        },
+        choices.map(([choice, label]) => h('option', { selected: choice === chosen }, label)),
+      );
   return { node, read: () => (chosen === fallback && !options.required ? undefined : chosen) };
 }
 
 function subsetField(schema, value, options) {
   const start = value ?? schema.default ?? [];
-  const boxes = choicesOf(withoutNull(schema.items)).map(([choice, label]) => ({ choice, label, box: h('input', { type: 'checkbox', checked: start.includes(choice) }) }));
-  const node = h('div.checks', { ...named(options), role: 'group' }, boxes.map(({ box, label }) => h('label.check', box, label)));
+  const boxes = choicesOf(withoutNull(schema.items)).map(([choice, label]) => ({
+    choice,
+    label,
+    box: h('input', { type: 'checkbox', checked: start.includes(choice) }),
+  }));
+  const node = h(
+    'div.checks',
+    { ...named(options), role: 'group' },
+    boxes.map(({ box, label }) => h('label.check', box, label)),
+  );
   return {
     node,
     read(problems) {
@@ -102,15 +136,28 @@ function subsetField(schema, value, options) {
 function listField(schema, value = [], options) {
   const rows = h('ol');
   const editors = new Map();
-  const add = h('button.link', { type: 'button', onclick: () => addRow().querySelector('input, select, textarea').focus() }, icon('plus'), 'Add');
+  const add = h(
+    'button.link',
+    { type: 'button', onclick: () => addRow().querySelector('input, select, textarea').focus() },
+    icon('plus'),
+    'Add',
+  );
 
   function addRow(item) {
-    const editor = field(withoutNull(schema.items), item, { label: `${options.label} ${editors.size + 1}`, required: isFixed(schema) });
-    const row = h('li', h('div', editor.node), !isFixed(schema) && iconButton('close', 'Remove', () => {
-      editors.delete(row);
-      row.remove();
-      add.focus();
-    }));
+    const editor = field(withoutNull(schema.items), item, {
+      label: `${options.label} ${editors.size + 1}`,
+      required: isFixed(schema),
+    });
+    const row = h(
+      'li',
+      h('div', editor.node),
+      !isFixed(schema) &&
+        iconButton('close', 'Remove', () => {
+          editors.delete(row);
+          row.remove();
+          add.focus();
+        }),
+    );
     editors.set(row, editor);
     return rows.appendChild(row);
   }
@@ -129,7 +176,8 @@ function listField(schema, value = [], options) {
 }
 
 export function jsonField(schema, value, options) {
-  const placeholder = shownDefault(schema) ?? { array: '[ … ] as JSON', object: '{ … } as JSON' }[schema.type] ?? 'Any JSON value';
+  const placeholder =
+    shownDefault(schema) ?? { array: '[ … ] as JSON', object: '{ … } as JSON' }[schema.type] ?? 'Any JSON value';
   const node = h('textarea.code', { ...named(options), rows: options.rows ?? 3, placeholder });
   node.value = value === undefined ? '' : pretty(value);
   return {
@@ -150,12 +198,26 @@ export function jsonField(schema, value, options) {
 }
 
 export function objectField(schema, value = {}, { required, tucked = [], tuckedLabel, ...options }) {
-  const members = Object.entries(schema.properties ?? {})
-    .map(([name, property]) => member(name, withoutNull(property), Object.hasOwn(value, name) ? value[name] ?? undefined : undefined, schema.required?.includes(name) ?? false));
+  const values = new Map(Object.entries(value).filter(([, item]) => item !== null));
+  const requiredNames = new Set(schema.required);
+  const members = Object.entries(schema.properties ?? {}).map(([name, property]) =>
+    member(name, withoutNull(property), values.get(name), requiredNames.has(name)),
+  );
   const { shown = [], hidden } = Object.groupBy(members, ({ name }) => (tucked.includes(name) ? 'hidden' : 'shown'));
-  const node = h('div.fields', { ...named(options), role: 'group' },
+  const node = h(
+    'div.fields',
+    { ...named(options), role: 'group' },
     shown.map(({ row }) => row),
-    hidden && h('details', h('summary', tuckedLabel), h('div.fields', hidden.map(({ row }) => row))));
+    hidden &&
+      h(
+        'details',
+        h('summary', tuckedLabel),
+        h(
+          'div.fields',
+          hidden.map(({ row }) => row),
+        ),
+      ),
+  );
   return {
     node,
     read(problems) {
@@ -180,9 +242,12 @@ function member(name, schema, value, isRequired) {
   const label = schema.title ?? name;
   const editor = field(schema, value, { id, label, describedBy, required: isRequired });
   const facts = [!isRequired && 'optional', !choicesOf(schema) && range(schema)].filter(Boolean).join(' · ');
-  const row = h('div.field', { 'data-name': name },
+  const row = h(
+    'div.field',
+    { 'data-name': name },
     h('div.field-head', h('label', { for: id }, label), h('span.muted', facts)),
     h('p.help', { id: describedBy }, schema.description),
-    editor.node);
+    editor.node,
+  );
   return { name, editor, isRequired, row };
 }

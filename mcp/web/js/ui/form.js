@@ -60,6 +60,12 @@ export function schemaForm({ schema, values, submitLabel, onSubmit, tucked, tuck
 
   useFields(values);
   const hasFields = Object.keys(schema.properties ?? {}).length > 0 || schema.additionalProperties !== false;
-  const form = h('form.form', { novalidate: true, autocomplete: 'off', spellcheck: 'false', onsubmit }, fields, trouble, h('div.actions', submit, hasFields && asJSON));
+  const form = h(
+    'form.form',
+    { novalidate: true, autocomplete: 'off', spellcheck: 'false', onsubmit },
+    fields,
+    trouble,
+    h('div.actions', submit, hasFields && asJSON),
+  );
   return form;
 }

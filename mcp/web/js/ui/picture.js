@@ -12,7 +12,8 @@ export function picture({ mimeType, data }, alt) {
   return h('button.picture', { type: 'button', title: 'Enlarge', onclick: enlarge }, image());
 }
 
-export const pictureAt = (uri, alt, signal) => later(async () => {
-  const { mimeType, blob } = await read(uri, { signal });
-  return picture({ mimeType, data: blob }, alt);
-}, signal);
+export const pictureAt = (uri, alt, signal) =>
+  later(async () => {
+    const { mimeType, blob } = await read(uri, { signal });
+    return picture({ mimeType, data: blob }, alt);
+  }, signal);

@@ -15,19 +15,32 @@ export function withoutNull(schema) {
 /** Returns the values that a schema allows, as [value, label], if they are few enough to list. */
 export function choicesOf(schema) {
   if (schema.enum) return schema.enum.map((value) => [value, asText(value)]);
-  if (schema.type === 'boolean') return [[true, 'Yes'], [false, 'No']];
+  if (schema.type === 'boolean')
+    return [
+      [true, 'Yes'],
+      [false, 'No'],
+    ];
   const few = schema.type === 'integer' && schema.maximum - schema.minimum < 5;
-  return few ? Array.from({ length: schema.maximum - schema.minimum + 1 }, (_, i) => [schema.minimum + i, String(schema.minimum + i)]) : null;
+  return few
+    ? Array.from({ length: schema.maximum - schema.minimum + 1 }, (_, i) => [schema.minimum + i, String(schema.minimum + i)])
+    : null;
 }
 
 /** Reports whether a value has the schema's type. */
 export function hasType({ type }, value) {
   switch (type) {
-    case 'array': return Array.isArray(value);
-    case 'object': return isObject(value);
-    case 'string': case 'boolean': return typeof value === type;
-    case 'integer': case 'number': return typeof value === 'number' || (value !== null && typeof value === 'object' && !isContainer(value));
-    default: return true;
+    case 'array':
+      return Array.isArray(value);
+    case 'object':
+      return isObject(value);
+    case 'string':
+    case 'boolean':
+      return typeof value === type;
+    case 'integer':
+    case 'number':
+      return typeof value === 'number' || (value !== null && typeof value === 'object' && !isContainer(value));
+    default:
+      return true;
   }
 }
 
@@ -35,14 +48,18 @@ export function hasType({ type }, value) {
 export function range({ minimum, maximum, exclusiveMinimum, exclusiveMaximum }) {
   if (minimum !== undefined && maximum !== undefined) return `${asText(minimum)} to ${asText(maximum)}`;
   return Object.entries({ 'at least': minimum, above: exclusiveMinimum, 'at most': maximum, below: exclusiveMaximum })
-    .filter(([, bound]) => bound !== undefined).map(([word, bound]) => `${word} ${asText(bound)}`).join(', ');
+    .filter(([, bound]) => bound !== undefined)
+    .map(([word, bound]) => `${word} ${asText(bound)}`)
+    .join(', ');
 }
 
 // Each of these returns what is wrong with a value, or "". The gateway checks the rest, such as patterns.
 
 export function numberFault(schema, n) {
   if (schema.type === 'integer' && !Number.isInteger(n)) return 'Enter a whole number.';
-  const [least, most, above, below] = ['minimum', 'maximum', 'exclusiveMinimum', 'exclusiveMaximum'].map((bound) => Number(asText(schema[bound])));
+  const [least, most, above, below] = ['minimum', 'maximum', 'exclusiveMinimum', 'exclusiveMaximum'].map((bound) =>
+    Number(asText(schema[bound])),
+  );
   return n < least || n > most || n <= above || n >= below ? `This must be ${range(schema)}.` : '';
 }
 

@@ -32,8 +32,21 @@ export function shell(signal) {
   function showConnection(online) {
     state.dataset.tone = online ? 'good' : 'warn';
     patch(state, online ? 'Live' : 'Reconnecting');
-    patch(banner, !online && h('p', { 'data-tone': 'warn' }, icon('warning'), h('span',
-      'toolq is out of reach, so what you see may be out of date. The page keeps trying; if toolq has stopped, run ', h('code', 'toolq ui'), '.')));
+    patch(
+      banner,
+      !online &&
+        h(
+          'p',
+          { 'data-tone': 'warn' },
+          icon('warning'),
+          h(
+            'span',
+            'toolq is out of reach, so what you see may be out of date. The page keeps trying; if toolq has stopped, run ',
+            h('code', 'toolq ui'),
+            '.',
+          ),
+        ),
+    );
   }
   showConnection(true);
   liveEvents.addEventListener('online', () => showConnection(true), { signal });
@@ -43,15 +56,25 @@ export function shell(signal) {
   return {
     nodes: [
       h('button.skip', { onclick: () => main.focus() }, 'Skip to the content'),
-      h('header.bar',
+      h(
+        'header.bar',
         h('a.brand', { href: '#/' }, brand()),
         nav,
-        h('div.bar-end', state, iconButton('theme', 'Switch between light and dark', switchTheme), needsToken && iconButton('exit', 'Sign out', () => signOut()))),
+        h(
+          'div.bar-end',
+          state,
+          iconButton('theme', 'Switch between light and dark', switchTheme),
+          needsToken && iconButton('exit', 'Sign out', () => signOut()),
+        ),
+      ),
       banner,
       main,
     ],
     show(sections, current, content) {
-      patch(nav, sections.map((s) => h('a', { href: href([s.name]), 'aria-current': s === current ? 'page' : null }, s.label)));
+      patch(
+        nav,
+        sections.map((s) => h('a', { href: href([s.name]), 'aria-current': s === current ? 'page' : null }, s.label)),
+      );
       const isFirst = !main.hasChildNodes();
       fill(main, content);
       scrollTo(0, 0);

@@ -46,11 +46,14 @@ export function signInView({ reason, onDone }) {
   }
 
   document.title = 'Sign in · toolq';
-  return h('form.card.sign-in', { onsubmit },
+  return h(
+    'form.card.sign-in',
+    { onsubmit },
     h('h1', 'Sign in'),
     trouble,
     h('p.muted', 'Run ', h('code', 'toolq ui'), ' where toolq is installed to get a link that signs you in, or use a token.'),
     h('div.field', h('label', { for: 'token' }, 'Token'), input),
     h('label.check', lasting, 'Keep me signed in on this browser'),
-    submit);
+    submit,
+  );
 }

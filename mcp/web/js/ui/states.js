@@ -7,10 +7,17 @@ import { icon } from './icons.js';
 /** Heads a view, and names the tab after it. */
 export function pageHead(title, { crumbs = [], lead, aside } = {}) {
   document.title = `${title} · toolq`;
-  return h('header.page-head',
-    crumbs.length > 0 && h('nav.crumbs', { 'aria-label': 'Breadcrumbs' }, crumbs.map(([label, href]) => h('a', { href }, label))),
+  return h(
+    'header.page-head',
+    crumbs.length > 0 &&
+      h(
+        'nav.crumbs',
+        { 'aria-label': 'Breadcrumbs' },
+        crumbs.map(([label, href]) => h('a', { href }, label)),
+      ),
     h('div.page-title', h('h1', title), aside),
-    lead && h('p.lead', lead));
+    lead && h('p.lead', lead),
+  );
 }
 
 export const cardHead = (title, ...tools) => h('header.card-head', h('h2', title), tools);
@@ -19,18 +26,32 @@ export const card = (title, ...content) => h('section.card', cardHead(title), h(
 
 export const loading = (what = 'Loading') => h('p.loading', { role: 'status' }, icon('spinner'), `${what}…`);
 
-export const emptyState = (symbol, title, text, action) => h('div.empty', icon(symbol), h('h2', title), text && h('p', text), action);
+export const emptyState = (symbol, title, text, action) =>
+  h('div.empty', icon(symbol), h('h2', title), text && h('p', text), action);
 
 const NOTICE_ICONS = { warn: 'warning', bad: 'failed' };
 
-export const notice = (tone, title, ...details) => h('div.notice', { 'data-tone': tone, role: tone === 'bad' ? 'alert' : 'status' },
-  icon(NOTICE_ICONS[tone]),
-  h('div', h('p.notice-title', title), details.filter(Boolean).map((detail) => h('p', detail))));
+export const notice = (tone, title, ...details) =>
+  h(
+    'div.notice',
+    { 'data-tone': tone, role: tone === 'bad' ? 'alert' : 'status' },
+    icon(NOTICE_ICONS[tone]),
+    h(
+      'div',
+      h('p.notice-title', title),
+      details.filter(Boolean).map((detail) => h('p', detail)),
+    ),
+  );
 
 export const failureNotice = (error) => notice('bad', error.message, error.hint);
 
-export const failureState = (error, retry) => emptyState('warning', capital(error.message), error.hint,
-  retry && h('button.button', { onclick: retry }, icon('retry'), 'Try again'));
+export const failureState = (error, retry) =>
+  emptyState(
+    'warning',
+    capital(error.message),
+    error.hint,
+    retry && h('button.button', { onclick: retry }, icon('retry'), 'Try again'),
+  );
 
 /** Stands in for what build will return, and offers another try if that fails. */
 export function later(build, signal) {

@@ -27,16 +27,23 @@ export function statusBadge(status) {
 }
 
 /** A bar that is filled to a percentage. */
-export const meter = (percent, label) => h('span.meter',
-  { role: 'progressbar', 'aria-label': label, 'aria-valuenow': Math.round(percent), vars: { share: `${percent}%` } });
+export const meter = (percent, label) =>
+  h('span.meter', {
+    role: 'progressbar',
+    'aria-label': label,
+    'aria-valuenow': Math.round(percent),
+    vars: { share: `${percent}%` },
+  });
 
 /** Shows how far a job has come, or nothing if it has not said. */
 export function progress({ progress: p }) {
   if (p?.done === undefined) return null;
   const text = p.message ?? (p.total ? `${number(p.done)} of ${number(p.total)}` : number(p.done));
-  return h('span.progress',
+  return h(
+    'span.progress',
     p.percent != null && [meter(p.percent, 'Progress'), h('span.percent', `${Math.floor(p.percent)}%`)],
-    h('span.progress-text', text));
+    h('span.progress-text', text),
+  );
 }
 
 export const timeAgo = (time) => h('time', { datetime: time, title: moment(time) }, ago(time));
@@ -52,4 +59,9 @@ export function news(job) {
   return job.result ? line(clip(gist(job.result), 200), 'plain') : null;
 }
 
-const gist = (result) => (isObject(result) ? Object.entries(result).map(([name, value]) => `${name}: ${asText(value)}`).join(' · ') : asText(result));
+const gist = (result) =>
+  isObject(result)
+    ? Object.entries(result)
+        .map(([name, value]) => `${name}: ${asText(value)}`)
+        .join(' · ')
+    : asText(result);

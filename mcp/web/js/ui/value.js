@@ -18,9 +18,15 @@ const FEW = 12;
 /** A card that shows a value, as a tree or as JSON. `tree` may replace the former. */
 export function valueCard(title, value, tree = () => valueTree(value)) {
   const body = h('div.card-body', tree());
-  return h('section.card',
-    cardHead(title, toggle('JSON', (raw) => fill(body, raw ? jsonBlock(value) : tree())), copyButton('Copy as JSON', () => pretty(value))),
-    body);
+  return h(
+    'section.card',
+    cardHead(
+      title,
+      toggle('JSON', (raw) => fill(body, raw ? jsonBlock(value) : tree())),
+      copyButton('Copy as JSON', () => pretty(value)),
+    ),
+    body,
+  );
 }
 
 export const jsonBlock = (value) => textBlock(pretty(value), LONG_TEXT, 'pre.block.json');
@@ -28,9 +34,14 @@ export const jsonBlock = (value) => textBlock(pretty(value), LONG_TEXT, 'pre.blo
 function textBlock(text, limit, element = 'pre.block') {
   const block = h(element, { tabindex: 0 }, clip(text, limit));
   if (text.length <= limit) return block;
-  const more = limit < LONG_TEXT
-    ? h('button.link', { onclick: () => whole.replaceWith(textBlock(text, LONG_TEXT)) }, `Show more of these ${bytes(text.length)}`)
-    : h('button.link', { onclick: () => download(text) }, `Download all ${bytes(text.length)}`);
+  const more =
+    limit < LONG_TEXT
+      ? h(
+          'button.link',
+          { onclick: () => whole.replaceWith(textBlock(text, LONG_TEXT)) },
+          `Show more of these ${bytes(text.length)}`,
+        )
+      : h('button.link', { onclick: () => download(text) }, `Download all ${bytes(text.length)}`);
   const whole = h('div', block, more);
   return whole;
 }
@@ -50,7 +61,12 @@ export function valueTree(value, { open = true } = {}) {
     const [key, member] = Array.isArray(value) ? [String(i + 1), entry] : entry;
     if (isInline(member)) return h('div', h('dt', clip(key, 200)), h('dd', inline(member, key)));
     const summary = [h('span.key', clip(key, 200)), h('span.muted', size(member))];
-    return h('div.nested', disclosure(summary, () => valueTree(member, { open: false }), { open: open && i < FEW && Object.keys(member).length <= FEW }));
+    return h(
+      'div.nested',
+      disclosure(summary, () => valueTree(member, { open: false }), {
+        open: open && i < FEW && Object.keys(member).length <= FEW,
+      }),
+    );
   });
 }
 
@@ -80,7 +96,8 @@ function inline(value, key = '') {
   if (Array.isArray(value)) return h('span.literal', `[${value.map((item) => JSON.stringify(item)).join(', ')}]`);
   if (value === null || value === '') return h('span.literal.muted', JSON.stringify(value));
   if (typeof value !== 'string') return h('span.literal', asText(value));
-  if (key.endsWith('job_id') && catalog.has('get_job_status')) return h('a.literal', { href: href(['jobs', value]) }, clip(value, 80));
+  if (key.endsWith('job_id') && catalog.has('get_job_status'))
+    return h('a.literal', { href: href(['jobs', value]) }, clip(value, 80));
   if (key === 'run_id' && catalog.has('read_trace')) return h('a.literal', { href: href(['decisions', value]) }, clip(value, 80));
   if (value.length > SHORT_TEXT || value.trimEnd().includes('\n')) return textBlock(value, SHORT_TEXT);
   return h('span.text', value.trimEnd());
@@ -88,13 +105,34 @@ function inline(value, key = '') {
 
 const columnsOf = (rows) => [...new Set(rows.flatMap(Object.keys))];
 
-const isTable = (value) => Array.isArray(value) && value.length > 1
-  && value.every((row) => isObject(row) && Object.values(row).every(isInline))
-  && columnsOf(value).length <= MAX_COLUMNS;
+const isTable = (value) =>
+  Array.isArray(value) &&
+  value.length > 1 &&
+  value.every((row) => isObject(row) && Object.values(row).every(isInline)) &&
+  columnsOf(value).length <= MAX_COLUMNS;
 
 function table(rows) {
   const columns = columnsOf(rows);
   const body = h('tbody');
-  const whole = h('div.scroller', { tabindex: 0 }, h('table.data', h('thead', h('tr', columns.map((name) => h('th', { scope: 'col' }, clip(name, 200))))), body));
-  return inBatches(whole, body, rows, (row) => h('tr', columns.map((name) => h('td', Object.hasOwn(row, name) && inline(row[name], name)))));
+  const whole = h(
+    'div.scroller',
+    { tabindex: 0 },
+    h(
+      'table.data',
+      h(
+        'thead',
+        h(
+          'tr',
+          columns.map((name) => h('th', { scope: 'col' }, clip(name, 200))),
+        ),
+      ),
+      body,
+    ),
+  );
+  return inBatches(whole, body, rows, (row) =>
+    h(
+      'tr',
+      columns.map((name) => h('td', Object.hasOwn(row, name) && inline(row[name], name))),
+    ),
+  );
 }
