@@ -39,9 +39,14 @@ const (
 	longestAloft = 3.5
 	// The shuttle is lost against the server's body for about this long.
 	serveUnseen = 0.25
+	// A last shot that is too flat or too short to be firm is over within this.
+	longestFinish = 1.5
 	// A calm of this length shows that a flight is the first or the last.
 	calm = 0.4
 )
+
+// reach, in metres, is that of an arm and a racket.
+const reach = 1.5
 
 // flyingSpeed, in m/s, is more than that of a shuttle in somebody's hand.
 const flyingSpeed = 2.5
@@ -114,7 +119,6 @@ func gap(a, b shuttle.Arc) float64 { return b.First().Sec - a.Last().Sec }
 
 // meet reports whether b begins about where and when a ends.
 func meet(a, b shuttle.Arc) bool {
-	const reach = 1.5 // m
 	return gap(a, b) <= calm && a.Last().Distance(b.First()) <= reach
 }
 
@@ -198,14 +202,21 @@ func (s Stretch) trimmed(r run) run {
 	return r
 }
 
-// widened adds a doubtful arc at either end if it meets the run: a low serve and a
-// shuttle that drops from the net are both short, and close to a player.
+// widened adds the doubtful arcs at either end that carry the run on: a low serve, a
+// smash and a shuttle that drops from the net are all short, and close to a player.
 func (s Stretch) widened(r run) []shuttle.Arc {
 	first, last := r[0], r.last()
 	if first > 0 && meet(s.Arcs[first-1], s.Arcs[first]) {
 		first--
 	}
-	if next := s.Arcs[last+1:]; len(next) > 0 && meet(s.Arcs[last], next[0]) && next[0].Last().Y > next[0].First().Y {
+	for _, next := range s.Arcs[last+1:] {
+		// A smash is some way off before it is seen.
+		const smash = 12 // m/s
+		end, late := s.Arcs[last], next.Last().Sec-s.Arcs[r.last()].Last().Sec > longestFinish
+		follows := gap(end, next) <= calm && end.Last().Distance(next.First()) <= reach+smash*gap(end, next)
+		if late || !follows || next.Last().Y <= next.First().Y {
+			break
+		}
 		last++
 	}
 	// What follows the last flight and stays level is the dead shuttle, sliding.

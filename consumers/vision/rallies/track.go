@@ -15,7 +15,7 @@ type Position struct {
 // Track returns the shuttle's positions at a frame rate. It fills in the frames that were
 // skipped or missed within an arc, and those between two arcs that all but meet.
 func (r Rally) Track(fps float64) []Position {
-	const maxFilled, reach = 0.21, 1.5 // s, m
+	const maxFilled = 0.21 // s
 	frame := func(sec float64) int { return int(math.Round(sec * fps)) }
 	var (
 		track []Position
