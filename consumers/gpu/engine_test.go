@@ -129,6 +129,16 @@ func TestOtherGridsAndIntensities(t *testing.T) {
 	}
 }
 
+func TestThinScan(t *testing.T) {
+	req := templateRequest(t)
+	box := volume.Box{Min: [3]int{0, 0, 10}, Max: [3]int{req.Scan.Dims[0], req.Scan.Dims[1], 17}}
+	req.Scan, req.Mask = req.Scan.Crop(box), req.Mask.Crop(box)
+	out := must(openEngine(t).Reconstruct(t.Context(), req))
+	if len(out.Warnings) != 1 || out.Mask.Bounds().Empty() {
+		t.Errorf("got a mask in %v, with the warnings %q", out.Mask.Bounds(), out.Warnings)
+	}
+}
+
 func TestCancel(t *testing.T) {
 	e, req := openEngine(t), templateRequest(t)
 	ctx, cancel := context.WithCancelCause(t.Context())

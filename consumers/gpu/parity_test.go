@@ -136,6 +136,10 @@ func TestParityOfConvertedModels(t *testing.T) {
 			compareValues(t, "context", r.outputs[bundle.Condition], dir+"/context.f32")
 			compareValues(t, "class scores", r.outputs[bundle.Decode], dir+"/scores.f32")
 			compareLabels(t, out.Mask, dir+"/labels.nii", len(preset.Classes))
+
+			if again := must(reconstructSlices(t.Context(), sampler{r.network, req.Steps, 42}, req, 3)); !slices.Equal(again.Mask.Data, out.Mask.Data) {
+				t.Error("another batch size gives another mask")
+			}
 		})
 	}
 }

@@ -1,0 +1,152 @@
+package bundle_test
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"toolq/job"
+	"toolq/toolsets/maskqc/bundle"
+	"toolq/toolsets/maskqc/bundle/shipped"
+)
+
+func must[T any](v T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return v
+}
+
+func write(t *testing.T, path, text string) {
+	t.Helper()
+	if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o700), os.WriteFile(path, []byte(text), 0o600)); err != nil {
+		t.Fatal(err)
+	}
+}
+
+// install puts the liver preset into a library under a task's name, with graphs that are only text.
+func install(t *testing.T, l bundle.Library, task string) *bundle.Bundle {
+	t.Helper()
+	m, _ := bundle.Preset("liver")
+	m.Task, m.Graphs = task, map[string]bundle.Graph{}
+	for _, name := range []string{bundle.Condition, bundle.Denoise, bundle.Decode} {
+		m.Graphs[name] = bundle.Graph{File: name + ".onnx", Inputs: []string{"latent"}}
+		write(t, filepath.Join(l.Dir(task), name+".onnx"), name)
+	}
+	return must(bundle.Create(l.Dir(task), m))
+}
+
+func edit(t *testing.T, b *bundle.Bundle, replacements ...string) {
+	t.Helper()
+	path := filepath.Join(b.Dir, bundle.ManifestName)
+	write(t, path, strings.NewReplacer(replacements...).Replace(string(must(os.ReadFile(path)))))
+}
+
+func TestShippedBundle(t *testing.T) {
+	b, size := must(bundle.Builtin()), 0
+	for name := range b.Graphs {
+		size += len(must(b.ReadGraph(name, shipped.Graphs())))
+	}
+	if size > 10e6 || b.Fingerprint() != must(bundle.Open("shipped")).Fingerprint() {
+		t.Errorf("the graphs have %d bytes, and must be those of the folder and under 10 MB", size)
+	}
+	if b.Licence == "" || b.Credit == "" || len(b.HeldOut) == 0 || b.Reliability == nil {
+		t.Errorf("the manifest lacks its licence, credit, held-out cases or reliability: %+v", b.Manifest)
+	}
+	must(fs.Stat(shipped.Template(), shipped.TemplateScan))
+	must(fs.Stat(shipped.Template(), shipped.TemplateLabel))
+}
+
+func TestLibrary(t *testing.T) {
+	l := bundle.LibraryIn(t.TempDir())
+	if b := must(l.Find(bundle.ShippedTask)); !b.Shipped() {
+		t.Errorf("found %s in an empty library", b.Dir)
+	}
+	if _, err := l.Find("liver"); !strings.Contains(job.AsError(err).Hint, "toolq models download liver") {
+		t.Errorf("a preset that is not installed gave %+v", err)
+	}
+	install(t, l, "kidney")
+	if _, err := l.Find("../models/kidney"); !job.HasCode(err, job.CodeInvalid) {
+		t.Errorf("a path as a task gave %v", err)
+	}
+	os.Remove(filepath.Join(install(t, l, "liver").Dir, "decode.onnx"))
+	install(t, l, bundle.ShippedTask)
+	if must(l.Find(bundle.ShippedTask)).Shipped() {
+		t.Error("the shipped bundle came before the installed one")
+	}
+	var ready, waiting []string
+	for _, e := range l.List() {
+		if e.Err == nil {
+			ready = append(ready, e.Task)
+		} else {
+			waiting = append(waiting, e.Task+" "+e.Modality)
+		}
+	}
+	if !slices.Equal(ready, []string{"hippocampus", "kidney"}) || !slices.Equal(waiting, []string{"cardiac mri", "liver ct", "prostate mri"}) {
+		t.Errorf("ready are %q, and the others %q", ready, waiting)
+	}
+}
+
+func TestBadManifests(t *testing.T) {
+	for want, replacement := range map[string][]string{
+		job.ErrNewerFormat.Error():   {`"version": 1`, `"version": 2, "new": true`},
+		"no version":                 {`"version": 1,`, ``},
+		`unknown field "clipped"`:    {`"clip"`, `"clipped"`},
+		"steps is 0":                 {`"steps": 4`, `"steps": 0`},
+		"a name twice":               {`"background"`, `"liver"`},
+		"the bundle's own folder":    {`"decode.onnx"`, `"../decode.onnx"`},
+		"where the manifest says 60": {`"bytes": 6,`, `"bytes": 60,`},
+		"either slices or volume":    {`"slices": {`, `"volume": {}, "slices": {`},
+		"must be percentiles":        {`"window"`, `"percentiles"`},
+		"must have that name":        {`"task": "liver"`, `"task": "spleen"`},
+	} {
+		l := bundle.LibraryIn(t.TempDir())
+		edit(t, install(t, l, "liver"), replacement...)
+		if _, err := l.Find("liver"); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("got %v, want an error with %q", err, want)
+		}
+	}
+}
+
+func TestManifestSavedOnWindows(t *testing.T) {
+	b := install(t, bundle.LibraryIn(t.TempDir()), "liver")
+	edit(t, b, "{\n  \"version\"", "\ufeff{\r\n  \"Version\"", "\n", "\r\n")
+	if got := must(bundle.Open(b.Dir)); got.Fingerprint() != b.Fingerprint() || got.Steps != b.Steps {
+		t.Errorf("got %+v", got)
+	}
+}
+
+func TestChecksums(t *testing.T) {
+	b := install(t, bundle.LibraryIn(t.TempDir()), "liver")
+	if err := b.Verify(); err != nil {
+		t.Fatal(err)
+	}
+	write(t, filepath.Join(b.Dir, "decode.onnx"), "decodE")
+	_, readErr := b.ReadGraph(bundle.Decode, nil)
+	for _, err := range []error{readErr, b.Verify()} {
+		if err == nil || !strings.Contains(err.Error(), "decode.onnx does not match its checksum") {
+			t.Errorf("got %v", err)
+		}
+	}
+}
+
+func TestSaveReliability(t *testing.T) {
+	l := bundle.LibraryIn(t.TempDir())
+	mine := bundle.Reliability{Source: "mine", Spearman: 0.5, Volumes: 3}
+	install(t, l, "liver")
+	var saved string
+	for _, task := range []string{"liver", bundle.ShippedTask} {
+		saved = must(l.SaveReliability(must(l.Find(task)), mine))
+		if got := must(l.Find(task)).Reliability; *got != mine {
+			t.Errorf("%s has %+v", task, got)
+		}
+	}
+	write(t, saved, strings.Replace(string(must(os.ReadFile(saved))), must(bundle.Builtin()).Fingerprint(), "earlier", 1))
+	if got := must(l.Find(bundle.ShippedTask)).Reliability; *got == mine {
+		t.Error("the figures of an earlier shipped model still count")
+	}
+}
