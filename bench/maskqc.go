@@ -14,6 +14,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"runtime"
+	"slices"
 	"strconv"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
@@ -42,15 +43,20 @@ func benchMaskQC(ctx context.Context, l lab) ([]row, error) {
 		return nil, err
 	}
 	b := maskBench{
-		lab: l, threads: min(runtime.GOMAXPROCS(0), 4), model: root + "/toolsets/maskqc/bundle/shipped",
+		lab: l, model: root + "/toolsets/maskqc/bundle/shipped",
 		python: cmp.Or(os.Getenv("TOOLQ_PYTHON"), root+"/.tools/torch/bin/python"),
 	}
 	if _, err := exec.LookPath(b.python); err != nil {
 		return nil, fmt.Errorf("%w; `make torch` installs it", err)
 	}
-	warm, err := b.warm(ctx)
-	if err != nil {
-		return nil, err
+	var rows []row
+	most := min(runtime.GOMAXPROCS(0), 4)
+	for _, b.threads = range slices.Compact([]int{1, most}) {
+		warm, err := b.warm(ctx, b.threads == most)
+		if err != nil {
+			return nil, err
+		}
+		rows = append(rows, warm...)
 	}
 	cold, err := interleave(l.count(3, 1),
 		func(int) (float64, error) { return b.coldTorch(ctx) },
@@ -59,7 +65,7 @@ func benchMaskQC(ctx context.Context, l lab) ([]row, error) {
 	if err != nil {
 		return nil, err
 	}
-	return append(warm, row{what: "PyTorch from process start to a score, beside toolq", figure: cold[0], baseline: cold[1], unit: milliseconds, target: atLeast(10)}), nil
+	return append(rows, row{what: "PyTorch from process start to a score, beside toolq", figure: cold[0], baseline: cold[1], unit: milliseconds, target: atLeast(10)}), nil
 }
 
 func (b maskBench) arguments() args {
@@ -106,7 +112,7 @@ func (b maskBench) coldTorch(ctx context.Context) (float64, error) {
 }
 
 // warm times whole calls: for toolq from an MCP client through the queue and back.
-func (b maskBench) warm(ctx context.Context) ([]row, error) {
+func (b maskBench) warm(ctx context.Context, withMemory bool) ([]row, error) {
 	s, err := b.newSite()
 	if err != nil {
 		return nil, err
@@ -131,8 +137,11 @@ func (b maskBench) warm(ctx context.Context) ([]row, error) {
 	if err != nil {
 		return nil, err
 	}
+	var calls []float64
 	checkToolq := func(int) (float64, error) {
-		return timeCheck(want, func() (maskReply, error) { return call[maskReply](ctx, c, "check_mask", b.arguments()) })
+		took, err := timeCheck(want, func() (maskReply, error) { return call[maskReply](ctx, c, "check_mask", b.arguments()) })
+		calls = append(calls, took)
+		return took, err
 	}
 	if _, err := checkToolq(0); err != nil {
 		return nil, err
@@ -143,16 +152,17 @@ func (b maskBench) warm(ctx context.Context) ([]row, error) {
 	if err != nil {
 		return nil, err
 	}
-	inside, err := medianRuntime(daemon)
-	if err != nil {
-		return nil, err
+	outside, err := timeOutside(daemon, calls)
+	threads := fmt.Sprintf("threads=%d: ", b.threads)
+	rows := []row{
+		{what: threads + "PyTorch's warm check, beside toolq's", figure: took[1], baseline: took[0], unit: milliseconds, target: atLeast(1.5)},
+		{what: threads + "time outside ONNX Runtime, beside the whole call", figure: outside, baseline: took[0], unit: milliseconds, target: atMost(0.2)},
+	}
+	if err != nil || !withMemory {
+		return rows, err
 	}
 	memory, err := b.memory(ctx, s, checkToolq)
-	return []row{
-		{what: fmt.Sprintf("PyTorch's warm check on %d threads, beside toolq's", b.threads), figure: took[1], baseline: took[0], unit: milliseconds, target: atLeast(1.5)},
-		{what: "time outside ONNX Runtime, beside the whole call", figure: took[0] - inside, baseline: took[0], unit: milliseconds, target: atMost(0.2)},
-		memory,
-	}, err
+	return append(rows, memory), err
 }
 
 // timeCheck times a check, whose score must be near the one wanted. The two sides draw different noise.
@@ -166,13 +176,17 @@ func timeCheck(want maskReply, check func() (maskReply, error)) (float64, error)
 	})
 }
 
-func medianRuntime(daemon *process) (float64, error) {
+// timeOutside returns the median time that calls spent outside ONNX Runtime, given how long each took.
+func timeOutside(daemon *process, calls []float64) (float64, error) {
 	output, err := os.ReadFile(daemon.output)
 	lines := runtimeLine.FindAllSubmatch(output, -1)
-	if len(lines) == 0 {
-		return 0, cmp.Or(err, errors.New("the worker logged no times"))
+	if len(lines) != len(calls) {
+		return 0, cmp.Or(err, fmt.Errorf("the worker logged %d times for %d calls", len(lines), len(calls)))
 	}
-	return repeat(len(lines), func(i int) (float64, error) { return strconv.ParseFloat(string(lines[i][1]), 64) })
+	return repeat(len(calls), func(i int) (float64, error) {
+		inside, err := strconv.ParseFloat(string(lines[i][1]), 64)
+		return calls[i] - inside, err
+	})
 }
 
 // memory compares the worker's median size over the last tenth of many calls with that over the first.
