@@ -12,7 +12,7 @@ import (
 	"toolq/job"
 )
 
-// Attachment is a message of a document, a blob or a file on its way, as a backup holds it.
+// Attachment is a message of a document or a blob, as a backup holds it.
 type Attachment struct {
 	Subject string      `json:"subject"`
 	Header  nats.Header `json:"header,omitempty"`
@@ -20,11 +20,11 @@ type Attachment struct {
 }
 
 func (c *Conn) attached() []jetstream.Stream {
-	return []jetstream.Stream{c.streams.docs, c.streams.blobs.stream, c.streams.files.stream}
+	return []jetstream.Stream{c.streams.docs, c.streams.blobs.stream}
 }
 
-// Attachments calls each with every message of the documents, blobs and files.
-// One that is replaced meanwhile is met in its newer form.
+// Attachments calls each with every message of the documents and blobs. One that
+// is replaced meanwhile is met in its newer form.
 func (c *Conn) Attachments(ctx context.Context, each func(Attachment) error) error {
 	for _, stream := range c.attached() {
 		for seq := uint64(0); ; {
@@ -49,7 +49,7 @@ func (c *Conn) Attachments(ctx context.Context, each func(Attachment) error) err
 
 // Attach stores a message that [Conn.Attachments] gave.
 func (c *Conn) Attach(ctx context.Context, a Attachment) error {
-	if !strings.HasPrefix(a.Subject, "toolq.docs.") && !strings.HasPrefix(a.Subject, "$O.TOOLQ_") {
+	if !strings.HasPrefix(a.Subject, "toolq.docs.") && !strings.HasPrefix(a.Subject, "$O."+blobBucket+".") {
 		return job.Errorf(job.CodeInvalid, "%q is not the subject of an attachment", a.Subject)
 	}
 	// A second try would repeat a chunk of a blob, so there is none.

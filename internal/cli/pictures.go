@@ -17,10 +17,11 @@ func (a *app) pictures() *cobra.Command {
 	var dir string
 	cmd := &cobra.Command{
 		Use: "pictures JOB", Short: "Save the pictures of a job's result or question, and print their paths", Args: cobra.ExactArgs(1),
+		ValidArgsFunction: a.completeJobs,
 	}
 	cmd.Flags().StringVar(&dir, "dir", ".", "the folder to save them in")
 	cmd.RunE = a.queues(func(ctx context.Context, client *producers.Client, args []string) error {
-		j, err := client.Get(ctx, args[0])
+		j, err := findJob(ctx, client, args[0])
 		if err != nil {
 			return err
 		}

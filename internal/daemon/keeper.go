@@ -176,7 +176,8 @@ func (k *keeper) giveUp(ctx context.Context, cause *job.Error) {
 		if _, asked := stranded[j.Tool]; !asked {
 			stranded[j.Tool] = k.client.Stranded(ctx, j)
 		}
-		if stranded[j.Tool] && len(j.Runs) == 0 { // a worker that ran it once may be on its way back
+		// A worker that ran it once may be on its way back.
+		if j, err := k.conn.Get(ctx, j.ID); err == nil && stranded[j.Tool] && len(j.Runs) == 0 {
 			if failed, err := j.Fail(cause, time.Now()); err == nil {
 				_, _ = k.conn.Append(ctx, failed) // if it has changed meanwhile, it stays
 			}
