@@ -32,7 +32,7 @@ export async function loadCatalog(options) {
   const rest = names.filter((name) => !toolsets.some((toolset) => toolset.tools.includes(name)));
   const home = toolsets.find((toolset) => toolset.name === 'jobs');
   if (home) home.tools.push(...rest);
-  else toolsets.push({ name: 'tools', description: '', tools: rest });
+  else toolsets.push({ name: 'All tools', description: '', tools: rest });
 
   catalog.tools = new Map(tools.map((tool) => [tool.name, tool]));
   catalog.toolsets = toolsets;
