@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"bytes"
+	"context"
 	"image"
 	_ "image/jpeg"
 	_ "image/png"
@@ -88,7 +89,7 @@ func TestAnalysisAsksAndResumesWithoutScanningAgain(t *testing.T) {
 
 func TestScansAreJobs(t *testing.T) {
 	t.Parallel()
-	s := testkit.New(t).Native("toolq-vision")
+	s := testkit.New(t).Native("toolq-vision").Configure("wait: 10m")
 	shoot(t, s, "match.avi", render.Options{Seconds: 9})
 	shoot(t, s, "shaky.avi", render.Options{Seconds: 3, Shake: 0.002})
 	c := s.Stdio(testkit.ClientConfig{})
@@ -110,8 +111,19 @@ func TestScansAreJobs(t *testing.T) {
 	c.Call("open_identity_session", args{"job_id": id, "player": 2}).Expect(t, "player.side", "far", "rallies", 1)
 	c.Call("scan_submit", args{"video_path": "shaky.avi", "max_minutes": 0.01}).Expect(t, "eta_basis", containing("measured"))
 
-	report := c.Wait(c.Start("analyze_match", args{"video_path": "shaky.avi"}))
-	report.Expect(t, "result.outcome", "camera_shake", "result.level", nil, "result.move_distance_m", nil, "result.decline_reason", containing("shook"))
+	c.Call("analyze_match", args{"video_path": "shaky.avi"}).
+		Expect(t, "status", "succeeded", "outcome", "camera_shake", "level", nil, "move_distance_m", nil, "decline_reason", containing("shook"))
+
+	// A client that can show a form needs no answer_job.
+	var answering testkit.ClientConfig
+	answering.ElicitationHandler = func(context.Context, *mcp.ElicitRequest) (*mcp.ElicitResult, error) {
+		return &mcp.ElicitResult{Action: "accept", Content: args{"player": 2, "also": ""}}, nil
+	}
+	c = s.Stdio(answering)
+	run := c.Call("start_trace", nil).Text("run_id")
+	c.Wait(c.Start("analyze_match", args{"video_path": "match.avi", "run_id": run})).
+		Expect(t, "result.outcome", "tracked_seconds_under_45", "result.identity.players.0.side", "far", "result.run_id", run)
+	c.Call("read_trace", args{"run_id": run}).Expect(t, "summary.nodes_visited.3", "ENROLMENT_GATE", "summary.human_approval_requests", 1)
 }
 
 func TestNobodyIsClaimedInARealRallyThatOthersPlay(t *testing.T) {

@@ -32,8 +32,10 @@ func readProgramStream(f *file) (scan.Video, error) {
 		return scan.Video{}, errNoVideo
 	}
 	v := sequenceHeader(head)
-	if last, after := videoTimes(f.at(max(0, f.size-window), window)); len(last) > 0 && v.FPS > 0 {
-		v.DurationSec = last[len(last)-1] - slices.Min(first) + float64(after)/v.FPS
+	if last, after := videoTimes(f.at(max(0, f.size-window), window)); len(last) > 0 {
+		if v.DurationSec = last[len(last)-1] - slices.Min(first); v.FPS > 0 {
+			v.DurationSec += float64(after) / v.FPS
+		}
 	}
 	return v, nil
 }
