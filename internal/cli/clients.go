@@ -178,7 +178,9 @@ func (a *app) config() *cobra.Command {
 func (a *app) target(overHTTP bool, names []string) (t target, err error) {
 	if overHTTP {
 		info, _, _ := a.site.Probe() // without a daemon, the settings say where one would listen
-		t.url = cmp.Or(info.HTTP, daemon.URL(a.site.Config.HTTP))
+		if t.url = info.HTTP; t.url == "" || info.Auto { // the port that `toolq ui` opens does not last
+			t.url = daemon.URL(a.site.Config.HTTP)
+		}
 		t.token, _, err = tokens.Owner(a.site.Home)
 		return t, err
 	}

@@ -219,7 +219,7 @@ func (a *app) announce(noAuth bool) func(url, newToken string) {
 			_ = a.printJSON(map[string]string{"url": url}) // serving matters more
 			return
 		}
-		fmt.Fprintf(a.stdout, "toolq is serving MCP at %s\n", url)
+		fmt.Fprintf(a.stdout, "toolq is serving MCP at %s\n`toolq ui` opens its web page.\n", url)
 		switch {
 		case newToken != "":
 			fmt.Fprintf(a.stdout, "\nIts token is %s. For Claude Code:\n\n%s\n", newToken, claudeCode(target{url: url, token: newToken}))
