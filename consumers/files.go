@@ -205,7 +205,8 @@ func (m mirror) changes(sent job.FileList) (made job.FileList, err error) {
 					WithHint("Links do not travel, and a folder does only if it is declared as `file: output_folder`.").AsPermanent()
 			}
 			earlier, existed := before[f.Path]
-			if !listed[f.Path] && !(existed && (info.IsDir() || f.Size == earlier.Size && info.ModTime().Equal(earlier.Modified))) {
+			untouched := existed && (info.IsDir() || f.Size == earlier.Size && info.ModTime().Equal(earlier.Modified))
+			if !untouched && !listed[f.Path] {
 				made.Files, listed[f.Path] = append(made.Files, f), true
 			}
 			return nil

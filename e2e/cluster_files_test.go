@@ -265,7 +265,7 @@ func theCallerLeaves(t *testing.T, r *remote, s *testkit.Site) {
 	wantFile(t, s, "out", "written since")
 }
 
-func workflowWithFiles(t *testing.T, r *remote, s *testkit.Site) {
+func workflowWithFiles(t *testing.T, _ *remote, s *testkit.Site) {
 	s.Write("text", "dear all, ")
 	s.Write("signature", "bad hand")
 	call := []string{"call", "letter", "text=text", "signature=signature", "target=letter"}
@@ -280,7 +280,7 @@ func workflowWithFiles(t *testing.T, r *remote, s *testkit.Site) {
 	s.JSON("call", "undeclared", "source=text", "target=out").Expect(t, "error_code", "invalid", "hint", containing("`file:`"))
 }
 
-func batchWithFiles(t *testing.T, r *remote, s *testkit.Site) {
+func batchWithFiles(t *testing.T, _ *remote, s *testkit.Site) {
 	s.Write("a", "first")
 	s.Write("b", "bad")
 	s.Write("rows.csv", "source,target\na,out/a\nb,out/b\n")

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"os/exec"
 	"slices"
 	"strings"
 	"testing"
@@ -110,14 +111,15 @@ func TestABigFileIsNeverWholeInMemory(t *testing.T) {
 	t.Parallel()
 	const size = 128 << 20
 
-	s := onOwnNATS(t, `
+	s := testkit.New(t, `
 toolset: big
 tools:
   copy:
     description: Copy a file.
     input: {source: {file: input}, target: {file: output}}
     command: [cp, "{source}", "{target}"]
-`).Configure("files: {send: always}").Plain()
+`).Configure("durability: lazy\nfiles: {send: always}").Plain()
+	s.Start("broker")
 	f, err := os.Create(s.Path("in"))
 	if err == nil {
 		_, err = io.CopyN(f, rand.Reader, size)
@@ -128,8 +130,8 @@ tools:
 	worker, gateway := s.Start("worker"), s.Serve("gateway")
 	client := testkit.HTTP(t, gateway.URL, gateway.Token, testkit.ClientConfig{})
 	client.Wait(client.Start("copy", args{"source": s.Path("in"), "target": s.Path("out")})).Expect(t, "status", "succeeded", "warnings", nil)
-	if s.Read("in") != s.Read("out") {
-		t.Error("the copy differs")
+	if out, err := exec.Command("cmp", s.Path("in"), s.Path("out")).CombinedOutput(); err != nil {
+		t.Errorf("the copy differs: %s", out)
 	}
 	for _, p := range []*testkit.Process{worker, gateway.Process} {
 		_, status, _ := strings.Cut(s.Read(fmt.Sprintf("/proc/%d/status", p.PID())), "VmHWM:")
