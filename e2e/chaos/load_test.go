@@ -50,7 +50,7 @@ tools:
 
 const (
 	linesPerRun = 10
-	clients     = 32
+	clients     = 64
 	// patient is a weight that only calculator calls mention.
 	patient = "77.123456"
 	// stuckAfter is how long a job may take, faults and all.
