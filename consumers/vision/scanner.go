@@ -6,10 +6,6 @@ import (
 	"context"
 	"fmt"
 	"image"
-	"runtime/debug"
-	"time"
-
-	"golang.org/x/sync/errgroup"
 
 	"toolq/consumers/vision/players"
 	"toolq/consumers/vision/video"
@@ -23,16 +19,6 @@ type Scanner struct {
 }
 
 var _ scan.Scanner = Scanner{}
-
-// Probe implements scan.Scanner.
-func (Scanner) Probe(_ context.Context, path string) (scan.Video, error) {
-	reader, err := video.Open(path)
-	if err != nil {
-		return scan.Video{}, err
-	}
-	defer reader.Close()
-	return reader.Video, nil
-}
 
 // Stills implements scan.Scanner.
 func (Scanner) Stills(ctx context.Context, path string, times []float64) ([]image.Image, error) {
@@ -79,105 +65,4 @@ func (s Scanner) Scan(ctx context.Context, req scan.Request) (*scan.Result, erro
 	}
 	d.correct(&result.Meta)
 	return result, nil
-}
-
-// A decoder keeps a few frames ahead of the analysis.
-type decoder struct {
-	reader      *video.Reader
-	limit       float64 // seconds to read
-	free, ready chan *frame
-
-	end       float64 // where it stopped
-	exhausted bool    // at the end of the file
-}
-
-func newDecoder(reader *video.Reader, maxSeconds float64) *decoder {
-	const ahead = 4
-	d := &decoder{reader: reader, limit: scan.MaxSeconds, free: make(chan *frame, ahead), ready: make(chan *frame, ahead)}
-	if maxSeconds > 0 {
-		d.limit = min(d.limit, maxSeconds)
-	}
-	for range ahead {
-		d.free <- newFrame(reader.Video)
-	}
-	return d
-}
-
-// feed gives every frame to the analysis, and returns once decoding has stopped.
-func (d *decoder) feed(ctx context.Context, a *analysis, progress func(scan.Progress)) error {
-	const reportEvery = 250 * time.Millisecond
-	total := d.limit
-	if declared := d.reader.Video.DurationSec; declared > 0 {
-		total = min(total, declared)
-	}
-	group, ctx := errgroup.WithContext(ctx)
-	group.Go(guarded(func() error { return d.decode(ctx) }))
-	group.Go(guarded(func() error {
-		start := time.Now()
-		reported := start
-		for f := range d.ready {
-			if err := a.add(ctx, f); err != nil {
-				return err
-			}
-			if progress != nil && time.Since(reported) >= reportEvery {
-				reported = time.Now()
-				progress(scan.Progress{DoneSec: f.sec, TotalSec: max(total, f.sec), Speed: f.sec / reported.Sub(start).Seconds()})
-			}
-			d.free <- f
-		}
-		return nil
-	}))
-	return group.Wait()
-}
-
-// guarded turns a panic into an error, so that an odd video fails its own job and no other.
-func guarded(work func() error) func() error {
-	return func() (err error) {
-		defer func() {
-			if p := recover(); p != nil {
-				err = fmt.Errorf("the scan panicked: %v\n%s", p, debug.Stack())
-			}
-		}()
-		return work()
-	}
-}
-
-func (d *decoder) decode(ctx context.Context) error {
-	defer close(d.ready)
-	snapshots := ticker{period: snapshotGap}
-	for !d.exhausted && d.reader.Time() < d.limit {
-		var f *frame
-		select {
-		case f = <-d.free:
-		case <-ctx.Done():
-			return ctx.Err()
-		}
-		f.sec = d.reader.Time()
-		if err := d.reader.Gray(f.gray, f.small); err != nil {
-			return err
-		}
-		if f.hasColour = snapshots.due(f.sec); f.hasColour {
-			if err := d.reader.RGBA(f.colour); err != nil {
-				return err
-			}
-		}
-		d.ready <- f
-		d.exhausted = !d.reader.Next(frameGap)
-	}
-	d.end = min(d.limit, d.reader.Time()+1/d.reader.Video.FPS)
-	return nil
-}
-
-// correct puts what decoding showed in place of what the file declared.
-func (d *decoder) correct(meta *scan.Meta) {
-	const slack = 0.5 // s, and a share of the length, by which sound may outlast the pictures
-	meta.VariableRate = d.reader.Uneven()
-	meta.Truncated = d.exhausted && d.end < 0.98*meta.DurationSec-slack
-	if d.end > meta.DurationSec {
-		meta.DurationSec = d.end
-	}
-	meta.DurationSec = rounded(meta.DurationSec, 2)
-	if meta.Truncated && meta.EmptyBecause != "" {
-		meta.EmptyBecause += fmt.Sprintf(" The file is cut short: only %.1f s of its %.1f s could be read.", d.end, meta.DurationSec)
-	}
 }

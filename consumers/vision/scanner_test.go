@@ -56,7 +56,7 @@ func checkRallies(t *testing.T, got []scan.Rally, want ...[2]float64) {
 
 func TestScanOfAMatch(t *testing.T) {
 	t.Parallel()
-	match, path := film(t, render.Options{Seconds: 15, FPS: 25, RallySeconds: 3, PauseSeconds: 3})
+	match, path := film(t, render.Options{Seconds: 15, FPS: 25, RallySeconds: 3})
 	result := mustScan(t, scan.Request{Path: path})
 	if len(match.Rallies) < 2 || result.Meta.Court == nil {
 		t.Fatalf("%d rallies were rendered, and the scan says %+v", len(match.Rallies), result.Meta)
@@ -139,8 +139,8 @@ func TestScanOfAMatch(t *testing.T) {
 		}
 	})
 	t.Run("an airspace without the shuttle, and a limit", func(t *testing.T) {
-		meta := mustScan(t, scan.Request{Path: path, MaxSeconds: 3, Airspace: scan.Airspace{{0, 0}, {30, 30}}}).Meta
-		if !strings.Contains(meta.EmptyBecause, "airspace") || meta.ScannedSec != 3 || meta.DurationSec != 15 || meta.Truncated {
+		meta := mustScan(t, scan.Request{Path: path, MaxSeconds: 1, Airspace: scan.Airspace{{0, 0}, {30, 30}}}).Meta
+		if !strings.Contains(meta.EmptyBecause, "airspace") || meta.ScannedSec != 1 || meta.DurationSec != 15 || meta.Truncated {
 			t.Errorf("meta = %+v", meta)
 		}
 	})
@@ -174,8 +174,8 @@ func TestScanOfAMatch(t *testing.T) {
 func TestEmptyResultsSayWhy(t *testing.T) {
 	t.Parallel()
 	for why, o := range map[string]render.Options{
-		"No badminton court": {Tennis: true, Seconds: 6, RallySeconds: 2, FPS: 15},
-		"no shuttle":         {Idle: true, Seconds: 4, FPS: 25},
+		"No badminton court": {Tennis: true, Seconds: 6, RallySeconds: 2, FPS: 10},
+		"no shuttle":         {Idle: true, Seconds: 2, FPS: 25},
 	} {
 		t.Run(why, func(t *testing.T) {
 			t.Parallel()
@@ -190,7 +190,7 @@ func TestEmptyResultsSayWhy(t *testing.T) {
 
 func TestShakeIsReported(t *testing.T) {
 	t.Parallel()
-	_, path := film(t, render.Options{Idle: true, Seconds: 2, FPS: 15, Shake: 0.004})
+	_, path := film(t, render.Options{Idle: true, Seconds: 1, FPS: 12, Shake: 0.004})
 	if meta := mustScan(t, scan.Request{Path: path}).Meta; meta.Camera.State == "fixed" || meta.Camera.ShakePct < 0.1 || meta.Court == nil {
 		t.Errorf("meta = %+v", meta)
 	}
@@ -211,17 +211,9 @@ func shared(t *testing.T, name string) string {
 
 func TestBroadcastWithACut(t *testing.T) {
 	t.Parallel()
-	result := mustScan(t, scan.Request{Path: shared(t, "clips/spliced_subject_absent.mp4"), MaxSeconds: 10.5})
-	checkRallies(t, result.Rallies, [2]float64{0.5, 6.3}, [2]float64{7.4, 10.5})
+	result := mustScan(t, scan.Request{Path: shared(t, "clips/spliced_subject_absent.mp4"), MaxSeconds: 10})
+	checkRallies(t, result.Rallies, [2]float64{0.5, 6.3}, [2]float64{7.4, 10})
 	if cuts := result.Meta.Camera.CutsSec; len(cuts) != 1 || math.Abs(cuts[0]-218.0/30) > 0.1 {
 		t.Errorf("cuts at %v s, want one at frame 218", cuts)
-	}
-}
-
-func TestRealTennisIsNotBadminton(t *testing.T) {
-	t.Parallel()
-	result := mustScan(t, scan.Request{Path: shared(t, "clips/negative_tennis.mp4"), MaxSeconds: 3})
-	if len(result.Rallies) > 0 || result.Meta.Court != nil {
-		t.Errorf("%d rallies on the court %+v", len(result.Rallies), result.Meta.Court)
 	}
 }

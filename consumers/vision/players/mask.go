@@ -1,6 +1,9 @@
 package players
 
-import "image"
+import (
+	"encoding/binary"
+	"image"
+)
 
 // A mask marks the pixels of a snapshot that differ from the empty scene. Its
 // coordinates are the scene's.
@@ -40,6 +43,14 @@ func difference(a, b []uint8) int {
 	return distance(a[0], b[0]) + distance(a[1], b[1]) + distance(a[2], b[2])
 }
 
+// alike is a quick test of two pixels at once, for the many that have not changed: no
+// channel differs by 12 or more. Cut to six bits, bytes subtract without borrowing.
+func alike(a, b uint64) bool {
+	const each = 0x0101010101010101
+	a, b = a>>2&(0x3f*each), b>>2&(0x3f*each)
+	return ((a+0x7d*each-b)|(b+0x7d*each-a))&(0x80*each) == 0
+}
+
 func (m *mask) compare(snapshot Snapshot) {
 	m.snapshot = snapshot
 	clear(m.on)
@@ -47,9 +58,12 @@ func (m *mask) compare(snapshot Snapshot) {
 	for y := area.Min.Y; y < area.Max.Y; y++ {
 		row, start := m.seen(area.Min.X, y), m.scene.PixOffset(area.Min.X, y)
 		on := m.on[m.index(area.Min.X, y):][:area.Dx()]
-		for i := range on {
-			if colour, at := row[4*i:], start+4*i; difference(colour, m.scene.Pix[at:]) > noise {
-				on[i] = m.foreign(colour, at)
+		scene := m.scene.Pix[start:]
+		for i := 0; i < len(on); i++ {
+			if i+1 < len(on) && alike(binary.LittleEndian.Uint64(row[4*i:]), binary.LittleEndian.Uint64(scene[4*i:])) {
+				i++
+			} else if difference(row[4*i:], scene[4*i:]) > noise {
+				on[i] = m.foreign(row[4*i:], start+4*i)
 			}
 		}
 	}

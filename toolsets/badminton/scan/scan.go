@@ -44,8 +44,6 @@ func Refused(err error) bool {
 
 // A Scanner reads videos. Its methods may be called at the same time.
 type Scanner interface {
-	// Probe opens a video and decodes one frame, to tell quickly whether it can be scanned.
-	Probe(ctx context.Context, path string) (Video, error)
 	// Scan finds the court, the rallies and the players. A video without them is no
 	// error: Meta.EmptyBecause says what was missing.
 	Scan(ctx context.Context, req Request) (*Result, error)
