@@ -125,7 +125,7 @@ func (b scanBench) scan(ctx context.Context, path string) (float64, error) {
 	var id string
 	took, err := timed(func() error {
 		report, err := b.client.runJob(ctx, "scan_submit", args{"video_path": path})
-		id = string(report.JobID)
+		id = report.JobID
 		return err
 	})
 	if err != nil {

@@ -3,6 +3,7 @@ package players
 import (
 	"image"
 	"math"
+	"slices"
 
 	"toolq/consumers/vision/court"
 	"toolq/toolsets/badminton/scan"
@@ -82,14 +83,11 @@ func (f *Finder) place(metres court.Point) place {
 
 func round(v float64) int { return int(math.Round(v)) }
 
-// Find returns the people who stand on the court or just beside it. With a model,
-// those that the model finds come first, and movement adds whom it missed.
+// Find returns the people who stand on the court or just beside it. A model adds
+// those who stand too still to be told from the scene.
 func (f *Finder) Find(snapshot Snapshot) ([]Person, error) {
 	f.mask.compare(snapshot)
-	people, err := f.recognised(snapshot)
-	if err != nil {
-		return nil, err
-	}
+	var people []Person
 	for try := 0; try < 2*maxPeople && len(people) < maxPeople; try++ {
 		p, ok := f.fullest()
 		if !ok {
@@ -97,29 +95,33 @@ func (f *Finder) Find(snapshot Snapshot) ([]Person, error) {
 		}
 		box := f.outline(p)
 		body := float64(f.mask.count(box)) / (p.across * p.up)
-		if body >= smallestBody && float64(box.Dy()) >= shortest*p.up && f.onCourt(box) && !f.mask.ghost(box) {
+		if body >= smallestBody && float64(box.Dy()) >= shortest*p.up && f.inPlay(box) && !f.mask.ghost(box) {
 			people = append(people, Person{box.Add(snapshot.Shift), min(1, body/usualBody), f.mask.signature(box)})
 		}
 		f.mask.erase(box.Union(p.body))
 	}
-	return people, nil
+	if f.model == nil || f.mask.shared().Empty() {
+		return people, nil
+	}
+	return f.addRecognised(people, snapshot)
 }
 
-func (f *Finder) recognised(snapshot Snapshot) ([]Person, error) {
-	part := f.mask.shared()
-	if f.model == nil || part.Empty() {
-		return nil, nil
-	}
-	detected, err := f.model.Detect(snapshot.RGBA, part.Add(snapshot.Shift))
+// addRecognised takes only people inside the lines, since the model also sees the officials.
+func (f *Finder) addRecognised(people []Person, snapshot Snapshot) ([]Person, error) {
+	part := f.mask.shared().Add(snapshot.Shift)
+	detected, err := f.model.Detect(snapshot.RGBA, part)
 	if err != nil {
 		return nil, err
 	}
-	var people []Person
 	for _, person := range detected {
-		if box := person.Box.Sub(snapshot.Shift).Intersect(part); !box.Empty() && f.onCourt(box) && len(people) < maxPeople {
+		box := person.Box.Intersect(part).Sub(snapshot.Shift)
+		feet := f.feet(box)
+		inside := !box.Empty() && feet.X >= 0 && feet.X <= court.Width && feet.Y >= 0 && feet.Y <= court.Length
+		middle := person.Box.Min.Add(person.Box.Max).Div(2)
+		known := slices.ContainsFunc(people, func(p Person) bool { return middle.In(p.Box) })
+		if inside && !known && float64(box.Dy()) >= shortest*f.place(feet).up && len(people) < maxPeople {
 			person.Signature = f.mask.signature(box)
 			people = append(people, person)
-			f.mask.erase(box.Inset(-box.Dy() / 8))
 		}
 	}
 	return people, nil
@@ -174,8 +176,13 @@ func reach(start, limit, gap int, filled func(int) bool) int {
 	return last
 }
 
-func (f *Finder) onCourt(box image.Rectangle) bool {
+// feet is where on the floor, in metres, the person in a box stands.
+func (f *Finder) feet(box image.Rectangle) court.Point {
+	return f.court.Metres(court.Point{X: float64(box.Min.X+box.Max.X) / 2, Y: float64(box.Max.Y)})
+}
+
+func (f *Finder) inPlay(box image.Rectangle) bool {
 	const jump = 1.0 // m: feet in the air seem to stand further away
-	feet := f.court.Metres(court.Point{X: float64(box.Min.X+box.Max.X) / 2, Y: float64(box.Max.Y)})
+	feet := f.feet(box)
 	return feet.X >= -sideRoom && feet.X <= court.Width+sideRoom && feet.Y >= -endRoom-jump && feet.Y <= court.Length+endRoom
 }

@@ -10,13 +10,14 @@ import (
 type mask struct {
 	scene    *image.RGBA
 	snapshot Snapshot
+	noise    int // the most by which the three channels together differ for the same colour
 	on       []bool
 	sums     []int32 // of on, above and to the left of each corner between pixels
 }
 
 func newMask(scene *image.RGBA) *mask {
 	size := scene.Rect.Size()
-	return &mask{scene: scene, on: make([]bool, size.X*size.Y), sums: make([]int32, (size.X+1)*(size.Y+1))}
+	return &mask{scene: scene, noise: noiseIn(scene), on: make([]bool, size.X*size.Y), sums: make([]int32, (size.X+1)*(size.Y+1))}
 }
 
 func (m *mask) index(x, y int) int {
@@ -35,8 +36,17 @@ func (m *mask) shared() image.Rectangle {
 	return m.scene.Rect.Intersect(m.snapshot.Rect.Sub(m.snapshot.Shift)).Inset(1)
 }
 
-// noise is the most by which the three channels together differ for the same colour.
-const noise = 42
+const usualNoise = 42
+
+// noiseIn is less than usual in a dim hall, where all contrasts are small.
+func noiseIn(scene *image.RGBA) int {
+	light := 0
+	for i := 0; i < len(scene.Pix); i += 4 {
+		light += int(scene.Pix[i]) + int(scene.Pix[i+1]) + int(scene.Pix[i+2])
+	}
+	mean := light / max(1, len(scene.Pix)/4)
+	return min(usualNoise, max(usualNoise/3, mean/4))
+}
 
 func difference(a, b []uint8) int {
 	_, _ = a[2], b[2]
@@ -60,9 +70,9 @@ func (m *mask) compare(snapshot Snapshot) {
 		on := m.on[m.index(area.Min.X, y):][:area.Dx()]
 		scene := m.scene.Pix[start:]
 		for i := 0; i < len(on); i++ {
-			if i+1 < len(on) && alike(binary.LittleEndian.Uint64(row[4*i:]), binary.LittleEndian.Uint64(scene[4*i:])) {
+			if m.noise == usualNoise && i+1 < len(on) && alike(binary.LittleEndian.Uint64(row[4*i:]), binary.LittleEndian.Uint64(scene[4*i:])) {
 				i++
-			} else if difference(row[4*i:], scene[4*i:]) > noise {
+			} else if difference(row[4*i:], scene[4*i:]) > m.noise {
 				on[i] = m.foreign(row[4*i:], start+4*i)
 			}
 		}
@@ -87,7 +97,7 @@ func (m *mask) foreign(colour []uint8, at int) bool {
 		darkest, lightest = min(darkest, ratio), max(lightest, ratio)
 	}
 	shadow := darkest > 0.62 && lightest < 1.02 && lightest-darkest < 0.16
-	return outside > noise/2 && !shadow
+	return outside > m.noise/2 && !shadow
 }
 
 func (m *mask) total() {
