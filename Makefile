@@ -38,9 +38,16 @@ check-dist: dist ## install from the archives and from a clone, and run the demo
 dev: build $(GOREMAN) ## run the Procfile: each part as a process of its own
 	$(GOREMAN) -rpc-server=false -set-ports=false start
 
-test: build e2e/ts/node_modules ## run every test, with the race detector
-	go build -race -o $(TOOLS)/toolq-race ./cmd/toolq
-	TOOLQ_TEST_BIN=$(TOOLS)/toolq-race TOOLQ_TEST_PLAIN_BIN=$(CURDIR)/bin/toolq $(NATIVE) go test -race -count=1 -timeout 12m -parallel 4 ./...
+# The race detector would make arithmetic on pixels, voxels and formulas ten times
+# slower. The end-to-end tests have it where it matters: in the toolq that they run.
+UNRACED := ^toolq/(e2e|cmd|scripts|consumers/(gpu|vision|onnx|opencv)|toolsets/(maskqc/|clincalc)|internal/table)
+packages = $$($(NATIVE) go list -f '{{if or .TestGoFiles .XTestGoFiles}}{{.ImportPath}}{{end}}' ./... | grep -E $(1) '$(UNRACED)')
+
+test: build e2e/ts/node_modules ## run every test
+	go build -race -o '$(TOOLS)/toolq-race' ./cmd/toolq
+	go test -race -count=1 -vet=off $(call packages,-v)
+	TOOLQ_TEST_BIN='$(TOOLS)/toolq-race' TOOLQ_TEST_PLAIN_BIN='$(CURDIR)/bin/toolq' \
+		$(NATIVE) go test -count=1 -vet=off -timeout 12m -p 3 -parallel 4 $(call packages)
 
 lint: $(GOLANGCI) ## lint all Go and Python code, tests too
 	$(NATIVE) $(GOLANGCI) run
