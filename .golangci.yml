@@ -77,6 +77,8 @@ linters:
         - (*os.File).Close
         - (io.Closer).Close
         - (io.ReadCloser).Close
+        - (io/fs.File).Close
+        - (net.Conn).Close
         - (net.Listener).Close
         - (*github.com/gofrs/flock.Flock).Close
     gocritic:

@@ -18,6 +18,7 @@ import (
 	"io"
 	"log/slog"
 	"net"
+	"strings"
 	"sync"
 	"time"
 
@@ -98,7 +99,8 @@ func Connect(ctx context.Context, cfg Config) (*Conn, error) {
 		nats.SyncQueueLen(1024), // the default would cost each roll call half a megabyte
 		nats.DisconnectErrHandler(func(*nats.Conn, error) { c.renewLink() }),
 		nats.ErrorHandler(func(_ *nats.Conn, _ *nats.Subscription, err error) {
-			if errors.Is(err, nats.ErrPermissionViolation) {
+			// The leave to answer a request lapses with the connection that brought it.
+			if errors.Is(err, nats.ErrPermissionViolation) && !strings.Contains(err.Error(), `Publish to "`+nats.InboxPrefix) {
 				c.noteRefusal(err)
 			}
 			if !errors.Is(err, nats.ErrSlowConsumer) { // every subscriber copes with missed news

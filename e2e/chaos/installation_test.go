@@ -134,12 +134,13 @@ func (in *installation) add(name string, s *testkit.Site, role testkit.Role, arg
 // takes it while its gateway is down.
 func freePort(t *testing.T) string {
 	for port := 10000 + os.Getpid()%1900; port < 12000; port++ {
-		if l, err := net.Listen("tcp", fmt.Sprint("127.0.0.1:", port)); err == nil && !takenPorts[port] {
+		if takenPorts[port] {
+			continue
+		}
+		if l, err := net.Listen("tcp", fmt.Sprint("127.0.0.1:", port)); err == nil {
 			l.Close()
 			takenPorts[port] = true
 			return fmt.Sprint(port)
-		} else if err == nil {
-			l.Close()
 		}
 	}
 	t.Fatal("there is no free port")
@@ -189,7 +190,7 @@ func (p *part) end(sig syscall.Signal) {
 		return
 	}
 	if !testkit.Alive(p.cmd.Process.Pid) {
-		p.t.Errorf("%s exited by itself:\n%s", p.name, p.output()[max(0, len(p.output())-2000):])
+		p.t.Errorf("%s ended by itself, with %v:\n%s", p.name, p.cmd.Wait(), p.output()[max(0, len(p.output())-2000):])
 	}
 	// As a service manager would, kill what takes too long to stop.
 	process := p.cmd.Process
