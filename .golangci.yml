@@ -44,17 +44,17 @@ linters:
         producers:
           files: ["**/producers/*.go", "!$test"]
           list-mode: lax
-          allow: [toolq/job, toolq/broker]
+          allow: [toolq/job, toolq/broker, toolq/internal/atomicfile]
           deny: *ours
         toolsets:
           files: ["**/toolsets/*.go", "!$test"]
           list-mode: lax
-          allow: [toolq/job]
+          allow: [toolq/job, toolq/internal/atomicfile]
           deny: *ours
         toolset:
           files: ["**/toolsets/*/**", "!$test"]
           list-mode: lax
-          allow: [toolq/job, toolq/configs, toolq/toolsets, toolq/producers, toolq/internal/table]
+          allow: [toolq/job, toolq/configs, toolq/toolsets, toolq/producers, toolq/internal/atomicfile, toolq/internal/table]
           deny: *ours
         consumers:
           files: ["**/consumers/**", "!$test"]

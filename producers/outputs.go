@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"toolq/broker"
+	"toolq/internal/atomicfile"
 	"toolq/job"
 )
 
@@ -43,16 +44,7 @@ func (c *Client) expect(ctx context.Context, id string, roots []string, outputs 
 	if err := errors.Join(err, os.MkdirAll(c.files.Dir, 0o700)); err != nil {
 		return err
 	}
-	f, err := os.CreateTemp(c.files.Dir, ".new-*")
-	if err != nil {
-		return err
-	}
-	defer os.Remove(f.Name())
-	_, err = f.Write(data)
-	if err := errors.Join(err, f.Sync(), f.Close()); err != nil {
-		return err
-	}
-	return os.Rename(f.Name(), c.files.receiptOf(id))
+	return atomicfile.Write(c.files.receiptOf(id), atomicfile.Private, data)
 }
 
 // pruneReceipts deletes some receipts of jobs that nobody asked about in time.

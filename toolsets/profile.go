@@ -16,6 +16,7 @@ import (
 	"strings"
 	"time"
 
+	"toolq/internal/atomicfile"
 	"toolq/job"
 )
 
@@ -151,16 +152,7 @@ func createOnce(path string, data []byte) error {
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		return err
 	}
-	f, err := os.CreateTemp(filepath.Dir(path), ".new-*")
-	if err != nil {
-		return err
-	}
-	defer os.Remove(f.Name())
-	_, err = f.Write(data)
-	if err := errors.Join(err, f.Sync(), f.Close()); err != nil {
-		return err
-	}
-	if err := os.Link(f.Name(), path); err != nil && !errors.Is(err, fs.ErrExist) {
+	if err := atomicfile.Create(path, atomicfile.Private, data); err != nil && !errors.Is(err, fs.ErrExist) {
 		return err
 	}
 	return nil

@@ -2,16 +2,15 @@ package cli
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"os"
-	"path/filepath"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"toolq/broker"
+	"toolq/internal/atomicfile"
 	"toolq/internal/backup"
 	"toolq/job"
 )
@@ -33,7 +32,7 @@ func (a *app) backup() *cobra.Command {
 		}
 		defer release()
 		var summary backup.Summary
-		err = writeWhole(args[0], func(out io.Writer) (err error) {
+		err = atomicfile.Stream(args[0], atomicfile.Private, func(out io.Writer) (err error) {
 			summary, err = backup.Save(ctx, out, conn, a.site.Home)
 			return err
 		})
@@ -47,19 +46,6 @@ func (a *app) backup() *cobra.Command {
 		return err
 	})
 	return cmd
-}
-
-// writeWhole makes a private file that appears only once it is complete.
-func writeWhole(path string, write func(io.Writer) error) error {
-	f, err := os.CreateTemp(filepath.Dir(path), "."+filepath.Base(path)+".*")
-	if err != nil {
-		return job.Errorf(job.CodeInvalid, "cannot write %s: %v", path, errors.Unwrap(err))
-	}
-	defer os.Remove(f.Name())
-	if err := errors.Join(write(f), f.Sync(), f.Close()); err != nil {
-		return err
-	}
-	return os.Rename(f.Name(), path)
 }
 
 func describeBackup(s backup.Summary) string {

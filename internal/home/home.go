@@ -15,6 +15,7 @@ import (
 	"syscall"
 
 	"toolq/configs"
+	"toolq/internal/atomicfile"
 	"toolq/job"
 )
 
@@ -139,7 +140,7 @@ func Secret(path, prefix string) (token string, made bool, err error) {
 	data, err := os.ReadFile(path)
 	if errors.Is(err, fs.ErrNotExist) {
 		// Of two processes that race, one links its file and both read that one.
-		if err = writeVia(path, []byte(prefix+rand.Text()+"\n"), os.Link); err == nil || errors.Is(err, fs.ErrExist) {
+		if err = atomicfile.Create(path, atomicfile.Private, []byte(prefix+rand.Text()+"\n")); err == nil || errors.Is(err, fs.ErrExist) {
 			made = err == nil
 			data, err = os.ReadFile(path)
 		}
@@ -151,17 +152,6 @@ func Secret(path, prefix string) (token string, made bool, err error) {
 }
 
 // WriteFile replaces a private file, so that a reader sees all of it or none.
-func WriteFile(path string, data []byte) error { return writeVia(path, data, os.Rename) }
-
-func writeVia(path string, data []byte, publish func(from, to string) error) error {
-	f, err := os.CreateTemp(filepath.Dir(path), ".new-*")
-	if err != nil {
-		return err
-	}
-	defer os.Remove(f.Name())
-	_, err = f.Write(data)
-	if err := errors.Join(err, f.Sync(), f.Close()); err != nil {
-		return err
-	}
-	return publish(f.Name(), path)
+func WriteFile(path string, data []byte) error {
+	return atomicfile.Write(path, atomicfile.Private, data)
 }

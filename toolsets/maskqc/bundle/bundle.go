@@ -18,6 +18,7 @@ import (
 	"os"
 	"path/filepath"
 
+	"toolq/internal/atomicfile"
 	"toolq/job"
 )
 
@@ -169,14 +170,5 @@ func writeJSON(path string, v any) error {
 	if err != nil {
 		return err
 	}
-	f, err := os.CreateTemp(filepath.Dir(path), ".new-*")
-	if err != nil {
-		return err
-	}
-	defer os.Remove(f.Name())
-	_, err = f.Write(append(data, '\n'))
-	if err := errors.Join(err, f.Chmod(0o644), f.Sync(), f.Close()); err != nil {
-		return err
-	}
-	return os.Rename(f.Name(), path)
+	return atomicfile.Write(path, 0o644, append(data, '\n'))
 }

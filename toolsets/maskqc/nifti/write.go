@@ -1,18 +1,17 @@
 package nifti
 
 import (
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"io"
 	"math"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/klauspost/compress/gzip"
 
+	"toolq/internal/atomicfile"
 	"toolq/toolsets/maskqc/volume"
 )
 
@@ -60,25 +59,13 @@ func write[T volume.Voxel](path string, h header, v volume.Volume[T]) error {
 	h.datatype[0], h.bitpix[0], h.scale = float64(kind), float64(8*kind.size()), [2]float64{1, 0}
 	h.voxOffset[0] = float64(layoutOf(h.version).size + extensionFlag)
 
-	// Unlike os.CreateTemp, this leaves the permissions to the user's umask.
-	f, err := os.OpenFile(filepath.Join(filepath.Dir(path), ".new-"+rand.Text()), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
-	if err != nil {
-		return fmt.Errorf("cannot write %s: %w", path, errors.Unwrap(err))
-	}
-	defer os.Remove(f.Name())
-	if strings.EqualFold(filepath.Ext(path), ".gz") {
-		packed := gzip.NewWriter(f)
-		err = errors.Join(encode(packed, &h, v.Data), packed.Close())
-	} else {
-		err = encode(f, &h, v.Data)
-	}
-	if err = errors.Join(err, f.Close()); err == nil {
-		err = os.Rename(f.Name(), path)
-	}
-	if err != nil {
-		return fmt.Errorf("cannot write %s: %w", path, err)
-	}
-	return nil
+	return atomicfile.Stream(path, 0o666, func(w io.Writer) error {
+		if !strings.EqualFold(filepath.Ext(path), ".gz") {
+			return encode(w, &h, v.Data)
+		}
+		packed := gzip.NewWriter(w)
+		return errors.Join(encode(packed, &h, v.Data), packed.Close())
+	})
 }
 
 func encode[T volume.Voxel](w io.Writer, h *header, voxels []T) error {
