@@ -45,7 +45,7 @@ func open(cfg gpu.Config, site *daemon.Site, queue producers.Source) (daemon.Eng
 	handlers, stop := maskqc.Handlers(worker)
 	return daemon.Engine{
 		Handlers:  handlers,
-		Libraries: map[string]string{"ONNX Runtime": engine.Runtime + " on " + string(engine.Device)},
+		Libraries: map[string]string{"onnxruntime": engine.Runtime, "device": string(engine.Device)},
 		Close: func() {
 			stop()
 			engine.Close()

@@ -50,7 +50,7 @@ func open(model string, site *daemon.Site, queue producers.Source) (daemon.Engin
 		if err != nil {
 			return daemon.Engine{}, err
 		}
-		scanner.Model, engine.Close, engine.Libraries["ONNX Runtime"] = detector, detector.Close, runtime
+		scanner.Model, engine.Close, engine.Libraries["onnxruntime"] = detector, detector.Close, runtime
 	}
 	engine.Handlers = badminton.Handlers(scanner, queue, badminton.Settings{
 		RubricPath: site.Home.Rubric(),
