@@ -3,6 +3,7 @@ package mcp
 import (
 	"cmp"
 	"context"
+	"errors"
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
@@ -34,6 +35,9 @@ type failure struct {
 
 func failureOf(err error) failure {
 	e := job.AsError(err)
+	if errors.Is(err, context.Canceled) { // a client that has given up reads no reply
+		e = job.Errorf(job.CodeUnavailable, "the gateway is stopping").WithHint("Call again. The call may have taken effect.")
+	}
 	return failure{e.Message, e.Code, cmp.Or(e.Hint, "Correct what the error names, and call again.")}
 }
 

@@ -35,7 +35,7 @@ const (
 type violations map[string][]string
 
 func (v violations) String() string {
-	const shown = 5
+	const shown = 20
 
 	var out strings.Builder
 	for _, promise := range slices.Sorted(maps.Keys(v)) {

@@ -85,7 +85,7 @@ func post(ctx context.Context, gateway, tool string, args map[string]any, result
 	switch {
 	case !reply.Result.IsError || refusal.JobID != "":
 		return json.Unmarshal(reply.Result.StructuredContent, result)
-	case refusal.Code == "unavailable" || refusal.Error == context.Canceled.Error():
+	case refusal.Code == "unavailable":
 		return fmt.Errorf("%w: %s", errAway, refusal.Error)
 	case refusal.Code == "conflict":
 		return fmt.Errorf("%w: %s", errConflict, refusal.Error)
