@@ -14,7 +14,7 @@ import (
 
 func TestBackupOfALiveInstallationIsRestored(t *testing.T) {
 	t.Parallel()
-	from := testkit.New(t, lab).Configure("worker: {pools: {subprocess: 2}}\nmax_log_size: 1MiB\n")
+	from := testkit.New(t, lab).Plain().Configure("worker: {pools: {subprocess: 2}}\nmax_log_size: 1MiB\n")
 	from.OK("token", "create", "ada")
 	long := strings.Repeat("x", 40<<10) // too big for a record
 	big := from.JSON("call", "echo", "words="+long, "idempotency_key=once").Text("job_id")
@@ -37,7 +37,7 @@ func TestBackupOfALiveInstallationIsRestored(t *testing.T) {
 	from.OK("stop", "--now")
 	from.JSON("restore", file, "--resume").Expect(t, "error", containing("has jobs already"))
 
-	to := testkit.New(t)
+	to := testkit.New(t).Plain()
 	to.JSON("restore", file).Expect(t, "hint", containing("--resume"))
 	to.JSON("restore", file, "--resume").Expect(t, "jobs", 6)
 	if to.OK("logs", noisy) != log || !strings.Contains(log, "[toolq:") {
@@ -58,7 +58,7 @@ func TestBackupOfALiveInstallationIsRestored(t *testing.T) {
 		t.Errorf("a single-attempt command started %d times", len(starts))
 	}
 
-	cautious := testkit.New(t)
+	cautious := testkit.New(t).Plain()
 	cautious.OK("restore", file, "--cancel")
 	for _, id := range []string{asking, single, again, pending} {
 		cautious.JSON("jobs", id).Expect(t, "status", "cancelled")

@@ -29,7 +29,7 @@ func TestAFullDiskLosesNothingAndIsRecoveredFrom(t *testing.T) {
 		t.Skipf("a small disk cannot be mounted: %v", err)
 	}
 	t.Cleanup(func() { _ = syscall.Unmount(disk, syscall.MNT_DETACH) })
-	s := testkit.New(t)
+	s := testkit.New(t).Plain()
 	s.Home = filepath.Join(disk, "home")
 	s.Configure("min_free_space: 4MiB\nidle_exit: 1s\nworker: {lease: 3s}").Manifest("lab.yaml", lab)
 	daemon := s.Start("serve", "--no-http")

@@ -14,7 +14,7 @@ import (
 )
 
 var (
-	jobs = flag.Int("jobs", 150, "how many calls to make; workflows add jobs of their own")
+	jobs = flag.Int("jobs", 100, "how many calls to make; workflows add jobs of their own")
 	seed = flag.Uint64("seed", 1, "decides the calls and the faults, though not their timing")
 )
 

@@ -83,11 +83,14 @@ func check(t *testing.T, in *installation, l *load) violations {
 	c := &checker{installation: in, ctx: t.Context(), broken: violations{}, tally: l.tally}
 	l.finished.Wait()
 	// The steps of a cancelled workflow may end after it.
+	var err error
 	c.settle(func() bool {
-		var err error
 		c.histories, err = in.readHistories(c.ctx)
 		return err == nil && !slices.ContainsFunc(slices.Collect(maps.Values(c.histories)), func(h history) bool { return !final(h.last().Status) })
 	})
+	if err != nil {
+		t.Fatalf("reading the stream: %v", err)
+	}
 	c.settle(func() bool { return len(in.survivors()) == 0 })
 	for pid, argv := range in.survivors() {
 		c.require(false, noOrphans, "%d: %.100s", pid, argv)

@@ -61,15 +61,24 @@ func (in *installation) readHistories(ctx context.Context) (map[string]history, 
 	if err != nil {
 		return nil, err
 	}
+	reader, err := stream.OrderedConsumer(opening, jetstream.OrderedConsumerConfig{})
+	if err != nil {
+		return nil, err
+	}
+	messages, err := reader.Messages()
+	if err != nil {
+		return nil, err
+	}
+	defer messages.Stop()
 	histories := map[string]history{}
-	for seq := uint64(1); seq <= stream.CachedInfo().State.LastSeq; seq++ {
-		msg, err := stream.GetMsg(ctx, seq)
+	for range stream.CachedInfo().State.Msgs {
+		msg, err := messages.Next(jetstream.NextContext(ctx))
 		if err != nil {
-			return nil, fmt.Errorf("record %d: %w", seq, err)
+			return nil, err
 		}
-		r := record{raw: msg.Data}
-		if err := json.Unmarshal(msg.Data, &r); err != nil {
-			return nil, fmt.Errorf("record %d: %w", seq, err)
+		r := record{raw: msg.Data()}
+		if err := json.Unmarshal(r.raw, &r); err != nil {
+			return nil, fmt.Errorf("%s: %w", msg.Subject(), err)
 		}
 		histories[r.ID] = append(histories[r.ID], r)
 	}
