@@ -22,8 +22,8 @@ const (
 	maxBatch      = 500
 	maxBatchBytes = 4 << 20
 	// A batch goes once no write has joined it for gatherPause, or after gatherPauses of them.
-	gatherPause  = 200 * time.Microsecond
-	gatherPauses = 10
+	gatherPause  = 600 * time.Microsecond
+	gatherPauses = 5
 )
 
 // The headers of an atomic batch, which nats.go does not name.

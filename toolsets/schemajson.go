@@ -33,12 +33,15 @@ func (e *schemaEncoder) schema(s *jsonschema.Schema) {
 		plain := *s
 		plain.Extra, s = nil, &plain
 	}
-	if s.Type == "" || hasRareKeywords(s) {
+	if (s.Type == "") == (len(s.Types) == 0) || hasRareKeywords(s) {
 		e.value(s)
 		return
 	}
-	e.raw(`{"type":`)
-	e.text(s.Type)
+	if e.raw(`{"type":`); s.Type != "" {
+		e.text(s.Type)
+	} else {
+		list(e, s.Types)
+	}
 	for _, field := range [...]struct{ key, text string }{
 		{"title", s.Title}, {"description", s.Description}, {"format", s.Format}, {"pattern", s.Pattern},
 	} {
@@ -51,6 +54,7 @@ func (e *schemaEncoder) schema(s *jsonschema.Schema) {
 	number(e, "exclusiveMinimum", s.ExclusiveMinimum)
 	number(e, "minItems", s.MinItems)
 	number(e, "maxItems", s.MaxItems)
+	number(e, "minLength", s.MinLength)
 	number(e, "maxLength", s.MaxLength)
 	if s.Enum != nil {
 		list(e.key("enum"), s.Enum)
@@ -92,9 +96,9 @@ func hasRareKeywords(s *jsonschema.Schema) bool {
 		len(s.ContentEncoding) + len(s.ContentMediaType)
 	return texts > 0 || s.Deprecated || s.ReadOnly || s.WriteOnly || s.UniqueItems ||
 		cmp.Or(s.MultipleOf, s.ExclusiveMaximum) != nil ||
-		cmp.Or(s.MinLength, s.MinContains, s.MaxContains, s.MinProperties, s.MaxProperties) != nil ||
+		cmp.Or(s.MinContains, s.MaxContains, s.MinProperties, s.MaxProperties) != nil ||
 		cmp.Or(s.AdditionalItems, s.Contains, s.UnevaluatedItems, s.PropertyNames, s.UnevaluatedProperties, s.Not, s.If, s.Then, s.Else, s.ContentSchema) != nil ||
-		s.Const != nil || s.Types != nil || s.Examples != nil || s.Extra != nil || s.Vocabulary != nil ||
+		s.Const != nil || s.Examples != nil || s.Extra != nil || s.Vocabulary != nil ||
 		s.AllOf != nil || s.AnyOf != nil || s.OneOf != nil || s.PrefixItems != nil || s.ItemsArray != nil ||
 		s.Defs != nil || s.Definitions != nil || s.PatternProperties != nil ||
 		s.DependencySchemas != nil || s.DependencyStrings != nil || s.DependentRequired != nil || s.DependentSchemas != nil
