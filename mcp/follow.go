@@ -19,6 +19,8 @@ const (
 	// progressInterval is the least time between two progress notifications,
 	// and before the first: a job that ends sooner gets none.
 	progressInterval = 100 * time.Millisecond
+	// resultGap is the least time from a progress notification to the result.
+	resultGap = 50 * time.Millisecond
 	// idleInterval is the most time between two, to keep clients' idle timers from firing.
 	idleInterval = 10 * time.Second
 	// strandedAfter is how long a call waits before it looks whether any
@@ -193,7 +195,7 @@ func (n *notifier) settle(ctx context.Context) {
 	if n.sentAt.IsZero() {
 		return
 	}
-	sleep(ctx, progressInterval-time.Since(n.sentAt))
+	sleep(ctx, resultGap-time.Since(n.sentAt))
 	if n.crowded && !n.peer.stateless() {
 		ctx, cancel := context.WithTimeout(ctx, time.Second)
 		defer cancel()
