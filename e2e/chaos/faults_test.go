@@ -60,9 +60,10 @@ func between(random *rand.Rand, least, most time.Duration) time.Duration {
 	return least + time.Duration(random.Int64N(int64(most-least)))
 }
 
-// pick chooses a broker one time in eight, since little gets done without one.
+// pick seldom chooses a broker, since little gets done without one, and more
+// seldom on a cluster, where an election takes seconds.
 func (in *installation) pick(random *rand.Rand) (victim server, role string) {
-	if random.IntN(8) == 0 {
+	if random.IntN(8*len(in.servers)) == 0 {
 		return in.servers[random.IntN(len(in.servers))], "broker"
 	}
 	p := in.parts[random.IntN(len(in.parts))]
