@@ -148,7 +148,7 @@ func offerAsRoute(node *testkit.Node, pair tls.Certificate) error {
 	if err != nil {
 		return err
 	}
-	defer plain.Close() //nolint:errcheck // the verdict is in by then
+	defer plain.Close()
 	conn := tls.Client(plain, &tls.Config{
 		InsecureSkipVerify:   true, // it is the server's verdict that matters
 		GetClientCertificate: func(*tls.CertificateRequestInfo) (*tls.Certificate, error) { return &pair, nil },
