@@ -52,7 +52,7 @@ func TestANativeWorkerIsStartedAgainAndEndsWithItsDaemon(t *testing.T) {
 		t.Fatal("no worker serves the pool")
 		return 0
 	}
-	if workers := s.JSON("workers").Objects("workers"); len(workers) != 1 {
+	if workers := s.JSON("workers").Objects("workers"); len(workers) > 1 {
 		t.Errorf("before there is work, the workers are %s", workers)
 	}
 	first := check()

@@ -134,7 +134,9 @@ func TestAJobWithoutAWorkerSaysHowToStartOne(t *testing.T) {
 	stranger := testkit.New(t)
 	stranger.Env = []string{"TOOLQ_NATS_URL=" + s.JSON("env").Text("NATS_URL")}
 	stranger.Start("worker", "--pool", "far")
-	c.Call("get_job_status", args{"job_id": id}).Expect(t, "status", "pending", "no_worker", true)
+	testkit.Eventually(t, "the worker has said that it cannot take the job", func() bool {
+		return c.Call("get_job_status", args{"job_id": id}).Expect(t, "status", "pending").Get("no_worker") == true
+	})
 
 	stranger.Manifest("own.yaml", "toolset: notes\ntools:\n  elsewhere: {input: {text: string}, command: [echo, mine]}")
 	c.Wait(id).Expect(t, "status", "succeeded", "result.output", "mine")
