@@ -11,6 +11,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"toolq/consumers/vision/video"
+	"toolq/toolsets/badminton/figure"
 	"toolq/toolsets/badminton/scan"
 )
 
@@ -113,7 +114,7 @@ func (d *decoder) correct(meta *scan.Meta) {
 	if d.end > meta.DurationSec {
 		meta.DurationSec = d.end
 	}
-	meta.DurationSec = rounded(meta.DurationSec, 2)
+	meta.DurationSec = figure.Round(meta.DurationSec, 2)
 	if meta.Truncated && meta.EmptyBecause != "" {
 		meta.EmptyBecause += fmt.Sprintf(" The file is cut short: only %.1f s of its %.1f s could be read.", d.end, meta.DurationSec)
 	}

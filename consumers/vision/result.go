@@ -13,6 +13,7 @@ import (
 	"toolq/consumers/vision/court"
 	"toolq/consumers/vision/rallies"
 	"toolq/consumers/vision/shuttle"
+	"toolq/toolsets/badminton/figure"
 	"toolq/toolsets/badminton/scan"
 )
 
@@ -34,9 +35,8 @@ func (a *analysis) finish(ctx context.Context, sec float64) (*scan.Result, error
 		return nil, err
 	}
 	result := &scan.Result{
-		Format: scan.Format,
 		Meta: scan.Meta{
-			Video: a.video, ScannedSec: rounded(sec, 2), Detector: "motion",
+			Video: a.video, ScannedSec: figure.Round(sec, 2), Detector: "motion",
 			SampleEverySec: a.samples.every(), Filtered: map[string]int{},
 		},
 		Rallies: []scan.Rally{},
@@ -118,15 +118,15 @@ func (a *analysis) source() image.Point { return image.Pt(a.video.Width, a.video
 
 func (a *analysis) reportCourt(v *view) *scan.Court {
 	c := v.court.Scaled(ratio(a.source(), a.gray))
-	point := func(p court.Point) scan.Point { return scan.Point{rounded(p.X, 1), rounded(p.Y, 1)} }
+	point := func(p court.Point) scan.Point { return scan.Point{figure.Round(p.X, 1), figure.Round(p.Y, 1)} }
 	return &scan.Court{
 		Corners: scan.Corners{
 			FarLeft: point(c.Corners.FarLeft), FarRight: point(c.Corners.FarRight),
 			NearRight: point(c.Corners.NearRight), NearLeft: point(c.Corners.NearLeft),
 		},
 		Homography: inverse(c.Homography()),
-		Confidence: rounded(c.Confidence, 2),
-		VisibleSec: rounded(v.seconds, 2),
+		Confidence: figure.Round(c.Confidence, 2),
+		VisibleSec: figure.Round(v.seconds, 2),
 	}
 }
 
@@ -156,7 +156,7 @@ func (a *analysis) reportSamples(v *view) []scan.Sample {
 		for i, p := range s.people {
 			x0, y0 := math.Round(kx*float64(p.Box.Min.X)), math.Round(ky*float64(p.Box.Min.Y))
 			x1, y1 := math.Round(kx*float64(p.Box.Max.X)), math.Round(ky*float64(p.Box.Max.Y))
-			people[i] = scan.Person{Box: scan.Box{x0, y0, x1, y1, rounded(p.Score, 2)}, Signature: p.Signature, Height: y1 - y0}
+			people[i] = scan.Person{Box: scan.Box{x0, y0, x1, y1, figure.Round(p.Score, 2)}, Signature: p.Signature, Height: y1 - y0}
 		}
 		samples = append(samples, scan.Sample{Frame: round(s.sec * a.video.FPS), People: people})
 	}
@@ -173,9 +173,9 @@ func (a *analysis) reportRally(r rallies.Rally, maxPoints int) scan.Rally {
 		track[i] = scan.TrackPoint{int32(p.Frame), int32(kx * (p.X + 0.5)), int32(ky * (p.Y + 0.5))}
 	}
 	return scan.Rally{
-		StartSec: rounded(r.Start, 2), EndSec: rounded(r.End, 2), Shots: r.Shots,
-		Confidence: rounded(min(1, r.Density/ampleDensity)*min(1, float64(r.Shots)/ampleShots), 2),
-		Density:    rounded(r.Density, 2), LongestGapSec: rounded(r.LongestGap, 2),
+		StartSec: figure.Round(r.Start, 2), EndSec: figure.Round(r.End, 2), Shots: r.Shots,
+		Confidence: figure.Round(min(1, r.Density/ampleDensity)*min(1, float64(r.Shots)/ampleShots), 2),
+		Density:    figure.Round(r.Density, 2), LongestGapSec: figure.Round(r.LongestGap, 2),
 		ServeSeen: r.ServeSeen, EndSeen: r.EndSeen,
 		Track: track,
 	}
@@ -189,12 +189,8 @@ func (a *analysis) reportCamera(during []rallies.Rally) scan.Camera {
 	play, whole := a.camera.Summary(spans...), a.camera.Summary()
 	cuts := []float64{}
 	for _, sec := range slices.Concat(whole.Cuts, whole.Jumps) {
-		cuts = append(cuts, rounded(sec, 2))
+		cuts = append(cuts, figure.Round(sec, 2))
 	}
 	slices.Sort(cuts)
-	return scan.Camera{State: string(play.State), DriftPct: rounded(100*play.Drift, 3), ShakePct: rounded(100*play.Shake, 3), CutsSec: cuts}
-}
-
-func rounded(v float64, decimals int) float64 {
-	return math.Round(v*math.Pow10(decimals)) / math.Pow10(decimals)
+	return scan.Camera{State: string(play.State), DriftPct: figure.Round(100*play.Drift, 3), ShakePct: figure.Round(100*play.Shake, 3), CutsSec: cuts}
 }

@@ -4,12 +4,10 @@ package vision_test
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"math"
 	"os"
 	"path/filepath"
-	"reflect"
 	"strings"
 	"testing"
 
@@ -115,15 +113,6 @@ func TestScanOfAMatch(t *testing.T) {
 		}
 		if looks := 15 * 5; both < looks*8/10 {
 			t.Errorf("both players are in their places and shirts in %d of %d looks", both, looks)
-		}
-	})
-	t.Run("stored", func(t *testing.T) {
-		data, err := json.Marshal(result)
-		if err != nil {
-			t.Fatal(err)
-		}
-		if again, err := scan.Decode(data); err != nil || !reflect.DeepEqual(again, result) {
-			t.Errorf("the result changed in storage (error: %v)", err)
 		}
 	})
 	t.Run("stills", func(t *testing.T) {

@@ -21,15 +21,12 @@ import (
 	"toolq/toolsets/badminton/stats"
 )
 
-// Name is the name of the toolset.
-const Name = "badminton"
-
 // Toolset returns the badminton tools. They reach jobs and documents through queue.
 func Toolset(queue producers.Source) toolsets.Toolset {
 	d, statistics := desk{queue}, stats.New(queue)
 	c := coach.New(queue, statistics)
 	return toolsets.Toolset{
-		Name: Name, Description: "Find the rallies and players in a badminton video, and report on one player.",
+		Name: "badminton", Description: "Find the rallies and players in a badminton video, and report on one player.",
 		Tools: slices.Concat([]*toolsets.Tool{
 			analyzeMatch(), d.scanSubmit(), d.scanStatus(), d.scanResult(),
 			d.openSession(), d.propose(), d.score(), d.compare(), d.explain(),

@@ -9,6 +9,7 @@ import (
 
 	"toolq/producers"
 	"toolq/toolsets"
+	"toolq/toolsets/badminton/figure"
 	"toolq/toolsets/badminton/scan"
 )
 
@@ -54,7 +55,7 @@ func (v *visit) estimate(ctx context.Context, video scan.Video, seconds float64)
 func estimate(past []timing, size float64) (eta float64, basis string) {
 	past = slices.DeleteFunc(slices.Clone(past), func(t timing) bool { return t.Megapixels <= 0 || t.Seconds <= 0 })
 	if len(past) == 0 {
-		return max(0.1, tenths(size/assumedSpeed)), "assumed: this installation has finished no scan yet"
+		return max(0.1, figure.Round(size/assumedSpeed, 1)), "assumed: this installation has finished no scan yet"
 	}
 	slices.Reverse(past) // of equals, the latest count
 	unlike := func(t timing) float64 { return math.Abs(math.Log(t.Megapixels / size)) }
@@ -62,5 +63,5 @@ func estimate(past []timing, size float64) (eta float64, basis string) {
 	past = past[:min(len(past), nearestTimings)]
 	slices.SortFunc(past, func(a, b timing) int { return cmp.Compare(a.Seconds/a.Megapixels, b.Seconds/b.Megapixels) })
 	middle := past[len(past)/2]
-	return max(0.1, tenths(size*middle.Seconds/middle.Megapixels)), fmt.Sprintf("measured on %d of this installation's scans", len(past))
+	return max(0.1, figure.Round(size*middle.Seconds/middle.Megapixels, 1)), fmt.Sprintf("measured on %d of this installation's scans", len(past))
 }

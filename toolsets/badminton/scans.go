@@ -5,13 +5,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"math"
 	"slices"
 	"time"
 
 	"toolq/job"
 	"toolq/toolsets"
 	"toolq/toolsets/badminton/analysis"
+	"toolq/toolsets/badminton/figure"
 	"toolq/toolsets/badminton/identity"
 	"toolq/toolsets/badminton/outcome"
 	"toolq/toolsets/badminton/scan"
@@ -146,7 +146,7 @@ func (v *visit) status(ctx context.Context, j job.Job) map[string]any {
 	percent, _ := progress.Percent()
 	reply := map[string]any{
 		"job_id": j.ID, "state": stateOf(j), "status": j.Status,
-		"progress": math.Round(10*percent) / 1000, "elapsed_sec": tenths(max(0, until.Sub(j.CreatedAt).Seconds())),
+		"progress": figure.Round(percent/100, 3), "elapsed_sec": figure.Round(max(0, until.Sub(j.CreatedAt).Seconds()), 1),
 	}
 	switch stateOf(j) {
 	case stateDone:
@@ -167,8 +167,6 @@ func (v *visit) status(ctx context.Context, j job.Job) map[string]any {
 	}
 	return reply
 }
-
-func tenths(x float64) float64 { return math.Round(10*x) / 10 }
 
 type resultInput struct {
 	JobID      string `json:"job_id"`

@@ -10,6 +10,7 @@ import (
 	"toolq/producers"
 	"toolq/toolsets"
 	"toolq/toolsets/badminton/analysis"
+	"toolq/toolsets/badminton/figure"
 	"toolq/toolsets/badminton/outcome"
 	"toolq/toolsets/badminton/scan"
 )
@@ -101,10 +102,10 @@ func (r *run) scanAndSave(ctx context.Context) (*analysis.Match, error) {
 }
 
 func (r *run) report(p scan.Progress) {
-	progress := job.Progress{Done: tenths(p.DoneSec), Total: tenths(p.TotalSec), Message: fmt.Sprintf("scanned %.0f of %.0f s", p.DoneSec, p.TotalSec)}
+	progress := job.Progress{Done: figure.Round(p.DoneSec, 1), Total: figure.Round(p.TotalSec, 1), Message: fmt.Sprintf("scanned %.0f of %.0f s", p.DoneSec, p.TotalSec)}
 	if p.Speed > 0 {
 		progress.Message += fmt.Sprintf("; about %.0f s left", p.RemainingSec())
-		progress.Details = map[string]any{detailETA: tenths(p.RemainingSec())}
+		progress.Details = map[string]any{detailETA: figure.Round(p.RemainingSec(), 1)}
 	}
 	r.Progress(progress)
 }

@@ -17,7 +17,7 @@ const (
 
 // The most that a fixed camera moves, as shares of the frame's width.
 const (
-	MaxDrift = 0.01
+	maxDrift = 0.01
 	MaxShake = 0.0004
 )
 
@@ -71,7 +71,7 @@ func (t *Tracker) Summary(during ...Span) Summary {
 	}
 	sum.Shake = math.Sqrt(sum.Shake / float64(max(measured, 1)))
 	switch {
-	case brief > measured, sum.Drift > max(MaxDrift, driftPerShake*sum.Shake):
+	case brief > measured, sum.Drift > max(maxDrift, driftPerShake*sum.Shake):
 		sum.State = Moving
 	case sum.Shake > MaxShake:
 		sum.State = Shaking

@@ -27,8 +27,8 @@ type Camera struct {
 	Roll             float64 // in degrees
 }
 
-// Broadcast returns television's view: raised, behind the near baseline.
-func Broadcast() Camera {
+// broadcast returns television's view: raised, behind the near baseline.
+func broadcast() Camera {
 	return Camera{Position: Vec{court.Width / 2, 27, 7}, Target: Vec{court.Width / 2, 6, 0.9}, FieldOfView: 44}
 }
 

@@ -30,7 +30,7 @@ type Options struct {
 	PauseSeconds  float64 // 4: the time between rallies
 	Idle          bool    // the players only stroll, and nobody serves
 
-	Camera Camera  // Broadcast()
+	Camera Camera  // broadcast()
 	Shake  float64 // how far a hand moves the picture: root mean square, as a share of the width
 	Pan    float64 // how far the picture slides to the right, in widths a second
 
@@ -53,7 +53,7 @@ func (o Options) withDefaults() Options {
 	o.Width, o.Height = cmp.Or(o.Width, 1280), cmp.Or(o.Height, 720)
 	o.FPS, o.Seconds = cmp.Or(o.FPS, 30), cmp.Or(o.Seconds, 30)
 	o.RallySeconds, o.PauseSeconds = cmp.Or(o.RallySeconds, 9), cmp.Or(o.PauseSeconds, 4)
-	o.Camera = cmp.Or(o.Camera, Broadcast())
+	o.Camera = cmp.Or(o.Camera, broadcast())
 	o.Near, o.Far = cmp.Or(o.Near, rgb(214, 40, 40)), cmp.Or(o.Far, rgb(235, 235, 240))
 	o.Substitute = cmp.Or(o.Substitute, rgb(245, 205, 40))
 	o.Mat, o.Surround = cmp.Or(o.Mat, rgb(46, 139, 96)), cmp.Or(o.Surround, rgb(30, 62, 128))

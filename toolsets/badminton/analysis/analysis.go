@@ -2,11 +2,11 @@ package analysis
 
 import (
 	"cmp"
-	"math"
 	"slices"
 	"strings"
 
 	"toolq/configs"
+	"toolq/toolsets/badminton/figure"
 	"toolq/toolsets/badminton/identity"
 	"toolq/toolsets/badminton/outcome"
 	"toolq/toolsets/badminton/scan"
@@ -64,7 +64,7 @@ func (a *Analysis) Run() (Report, error) {
 	r.VideoSec, r.RalliesTotal, r.Rallies = a.Meta.DurationSec, len(a.Rallies), []Rally{}
 	for _, rally := range a.Rallies {
 		r.ShotsTotal += rally.Shots
-		r.LongestRallySec = max(r.LongestRallySec, round(rally.EndSec-rally.StartSec, 1))
+		r.LongestRallySec = max(r.LongestRallySec, figure.Round(rally.EndSec-rally.StartSec, 1))
 	}
 
 	covered := make([]bool, len(a.Rallies))
@@ -99,7 +99,7 @@ func (a *Analysis) measure(claims identity.Plan, covered []bool) {
 		}
 	}
 	r.Movement = a.follow(claims, own)
-	r.RalliesCovered, r.TrackedSec, r.DistanceM = len(own), round(r.seconds, 1), new(round(r.metres, 1))
+	r.RalliesCovered, r.TrackedSec, r.DistanceM = len(own), figure.Round(r.seconds, 1), new(figure.Round(r.metres, 1))
 	a.trackingGate()
 	a.serveGate(own)
 	if r.Outcome == "" {
@@ -126,8 +126,4 @@ func (a *Analysis) conclude() {
 		d.Chose, d.Consequence = withhold, "The report has what was measured, and the reason in place of a level."
 	}
 	a.Log.Decide(d)
-}
-
-func round(x float64, decimals int) float64 {
-	return math.Round(x*math.Pow10(decimals)) / math.Pow10(decimals)
 }

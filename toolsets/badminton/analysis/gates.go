@@ -6,6 +6,7 @@ import (
 	"math"
 	"strings"
 
+	"toolq/toolsets/badminton/figure"
 	"toolq/toolsets/badminton/outcome"
 	"toolq/toolsets/badminton/scan"
 	"toolq/toolsets/badminton/session"
@@ -141,7 +142,7 @@ func (a *Analysis) serveGate(own []scan.Rally) {
 }
 
 // share returns a part of n, rounded up.
-func share(part float64, n int) int { return int(math.Ceil(round(part*float64(n), 6))) }
+func share(part float64, n int) int { return int(math.Ceil(figure.Round(part*float64(n), 6))) }
 
 func rallies(n int) string {
 	if n == 1 {

@@ -5,6 +5,7 @@ import (
 	"math"
 
 	"toolq/configs"
+	"toolq/toolsets/badminton/figure"
 	"toolq/toolsets/badminton/outcome"
 	"toolq/toolsets/badminton/scan"
 )
@@ -26,7 +27,7 @@ func grade(rubric configs.Level, rallies []scan.Rally, moved *Movement) (*outcom
 	scores := map[string]Score{}
 	var sum, weights float64
 	add := func(name string, m configs.Measure, value float64) {
-		scores[name] = Score{Value: round(value, 2), Score: round(m.Score(value), 2), Weight: m.Weight}
+		scores[name] = Score{Value: figure.Round(value, 2), Score: figure.Round(m.Score(value), 2), Weight: m.Weight}
 		sum, weights = sum+m.Weight*m.Score(value), weights+m.Weight
 	}
 	add("shots_per_rally", rubric.ShotsPerRally, shots/float64(len(rallies)))

@@ -4,6 +4,7 @@ import (
 	"math"
 	"slices"
 
+	"toolq/toolsets/badminton/figure"
 	"toolq/toolsets/badminton/identity"
 	"toolq/toolsets/badminton/scan"
 )
@@ -50,14 +51,14 @@ func (m *Match) follow(claims identity.Plan, rallies []scan.Rally) *Movement {
 				to++
 			}
 			seconds += fixes[to-1].sec - fixes[from].sec + every
-			moved.add(smooth(smooth(fixes[from:to], median), mean))
+			moved.add(smooth(smooth(fixes[from:to], figure.Median), mean))
 		}
 		moved.seconds += min(seconds, rally.EndSec-rally.StartSec)
 	}
 	if moved.seconds > 0 {
-		moved.Speed = round(moved.metres/moved.seconds, 2)
+		moved.Speed = figure.Round(moved.metres/moved.seconds, 2)
 	}
-	moved.CoveragePct = round(100*coverage(moved.spots), 1)
+	moved.CoveragePct = figure.Round(100*coverage(moved.spots), 1)
 	return moved
 }
 
@@ -71,7 +72,7 @@ func (m *Match) fixes(sightings []identity.Sighting, rally scan.Rally) (fixes []
 			fixes, depths = append(fixes, fix{sec, at}), append(depths, at[1])
 		}
 	}
-	far := len(depths) > 0 && median(depths) < halfLength
+	far := len(depths) > 0 && figure.Median(depths) < halfLength
 	for i := range fixes {
 		x, y := fixes[i].at[0], fixes[i].at[1]
 		if far {
@@ -100,11 +101,6 @@ func smooth(fixes []fix, summary func([]float64) float64) []fix {
 		}
 	}
 	return out
-}
-
-func median(values []float64) float64 {
-	slices.Sort(values)
-	return values[len(values)/2]
 }
 
 func mean(values []float64) (sum float64) {

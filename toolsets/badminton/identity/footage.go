@@ -17,6 +17,7 @@ import (
 	"math"
 	"slices"
 
+	"toolq/toolsets/badminton/figure"
 	"toolq/toolsets/badminton/scan"
 )
 
@@ -135,11 +136,11 @@ func newStretch(steps []step) Stretch {
 	for i, step := range steps {
 		looks[i], heights[i] = &step.Signature, height(step.Person)
 	}
-	s := Stretch{View: View{Look: typical(looks), Height: median(heights)}}
+	s := Stretch{View: View{Look: typical(looks), Height: figure.Median(heights)}}
 	for i, look := range looks {
 		gaps[i] = distance(look, &s.Look)
 	}
-	odd := max(noise, oddFactor*median(slices.Clone(gaps)))
+	odd := max(noise, oddFactor*figure.Median(slices.Clone(gaps)))
 	for i, step := range steps {
 		if gaps[i] <= odd {
 			s.Sightings = append(s.Sightings, Sighting{step.frame, step.Box})
@@ -155,7 +156,7 @@ func (s *Stretch) measureNoise(steps []step) {
 	for i := range min(tries, len(steps)) {
 		gaps = append(gaps, unlikeness(&View{Look: steps[i*len(steps)/min(tries, len(steps))].Signature}, &s.View))
 	}
-	s.Noise = min(most, median(gaps))
+	s.Noise = min(most, figure.Median(gaps))
 }
 
 func side(steps []step, court *scan.Court) string {
@@ -163,7 +164,7 @@ func side(steps []step, court *scan.Court) string {
 	for _, step := range steps {
 		depths = append(depths, court.Metres(step.Box.Feet())[1])
 	}
-	if median(depths) > scan.CourtLength/2 {
+	if figure.Median(depths) > scan.CourtLength/2 {
 		return Near
 	}
 	return Far
@@ -185,7 +186,7 @@ func stature(steps []step, court *scan.Court) float64 {
 	}
 	slices.Sort(heights)
 	if metres := heights[int(upright*float64(len(heights)))]; metres < most { // not so at the horizon
-		return math.Round(100*metres) / 100
+		return figure.Round(metres, 2)
 	}
 	return 0
 }

@@ -31,7 +31,7 @@ var (
 	ErrNoTracklets = errors.New("nobody could be followed through the samples")
 	ErrNobodyAlike = errors.New("nobody looks enough like the enrolled player")
 	ErrLookAlike   = errors.New("whoever looks like the enrolled player cannot be told from somebody else")
-	ErrNoneLeft    = errors.New("every tracklet that looks like the enrolled player has been excluded as an anchor")
+	errNoneLeft    = errors.New("every tracklet that looks like the enrolled player has been excluded as an anchor")
 )
 
 // A Subject is the person to find.
@@ -117,7 +117,7 @@ func (l *lock) anchor(avoid []Key, prefer Preference) (*Stretch, error) {
 	for _, s := range alike {
 		switch {
 		case slices.Contains(avoid, s.Tracklet):
-			err = ErrNoneLeft
+			err = errNoneLeft
 		case l.sure(s):
 			return s, nil
 		case errors.Is(err, ErrNobodyAlike):

@@ -5,6 +5,7 @@ import (
 	"math"
 	"slices"
 
+	"toolq/toolsets/badminton/figure"
 	"toolq/toolsets/badminton/scan"
 )
 
@@ -113,22 +114,13 @@ func typicalCell(cells []scan.Cell) scan.Cell {
 		sin, cos := math.Sincos(float64(c.H) * math.Pi / 90)
 		xs[i], ys[i], values[i] = chroma(c)*cos, chroma(c)*sin, float64(c.V)
 	}
-	x, y, value := median(xs), median(ys), median(values)
+	x, y, value := figure.Median(xs), figure.Median(ys), figure.Median(values)
 	return scan.Cell{
 		H:    float32(math.Mod(math.Round(math.Atan2(y, x)*90/math.Pi)+180, 180)),
 		S:    float32(math.Round(min(255, math.Hypot(x, y)*255*255/max(1, value)))),
 		V:    float32(math.Round(value)),
 		Seen: true,
 	}
-}
-
-// median sorts values and returns the middle one.
-func median(values []float64) float64 {
-	if len(values) == 0 {
-		return 0
-	}
-	slices.Sort(values)
-	return values[len(values)/2]
 }
 
 // A Difference is a cell that tells one person from others.

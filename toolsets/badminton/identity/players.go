@@ -5,6 +5,7 @@ import (
 	"math"
 	"slices"
 
+	"toolq/toolsets/badminton/figure"
 	"toolq/toolsets/badminton/scan"
 )
 
@@ -72,7 +73,7 @@ func (f *Footage) player(s *Stretch) Player {
 	unusual := func(seen Sighting) float64 { return math.Abs(seen.Box[3] - seen.Box[1] - s.Height) }
 	shown := slices.MinFunc(s.Sightings, func(a, b Sighting) int { return cmp.Compare(unusual(a), unusual(b)) })
 	p := Player{
-		Side: s.Side, Shirt: shirt(&s.Look), Rally: s.Rally, AtSec: math.Round(1000*float64(shown.Frame)/f.FPS) / 1000, Box: shown.Box,
+		Side: s.Side, Shirt: shirt(&s.Look), Rally: s.Rally, AtSec: figure.Round(float64(shown.Frame)/f.FPS, 3), Box: shown.Box,
 		Subject: Subject{Views: []View{s.View}},
 	}
 	for _, other := range f.company(s) {

@@ -13,19 +13,17 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
-	"math"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
+	"toolq/toolsets/badminton/figure"
 	"toolq/toolsets/badminton/scan"
 )
 
-// Extensions lists the endings that a video's name may have, in any letter case.
-func Extensions() []string {
-	return []string{".mp4", ".mov", ".m4v", ".avi", ".mkv", ".webm", ".mpg", ".mpeg", ".wmv"}
-}
+// extensions are the endings that a video's name may have, in any letter case.
+var extensions = []string{".mp4", ".mov", ".m4v", ".avi", ".mkv", ".webm", ".mpg", ".mpeg", ".wmv"}
 
 var (
 	errNoVideo  = fmt.Errorf("%w: it has no video stream", scan.ErrUnreadable)
@@ -43,8 +41,8 @@ func File(path string) (scan.Video, error) {
 		return scan.Video{}, fmt.Errorf("%w: %s", scan.ErrNotFound, path)
 	case !info.Mode().IsRegular(): // opening a pipe could block for good
 		return scan.Video{}, fmt.Errorf("%w: %s is not a plain file", scan.ErrNotFound, path)
-	case !slices.Contains(Extensions(), strings.ToLower(filepath.Ext(path))):
-		return scan.Video{}, fmt.Errorf("%w: %s does not end in one of %s", scan.ErrNotVideo, path, strings.Join(Extensions(), " "))
+	case !slices.Contains(extensions, strings.ToLower(filepath.Ext(path))):
+		return scan.Video{}, fmt.Errorf("%w: %s does not end in one of %s", scan.ErrNotVideo, path, strings.Join(extensions, " "))
 	case info.Size() > scan.MaxFileBytes:
 		return scan.Video{}, fmt.Errorf("%w: the file has %d bytes; the limit is %d GiB", scan.ErrTooLarge, info.Size(), scan.MaxFileBytes>>30)
 	}
@@ -101,7 +99,7 @@ func container(head data) func(*file) (scan.Video, error) {
 // plausible rounds x to thousandths, or gives zero unless it lies between 0 and limit.
 func plausible(x, limit float64) float64 {
 	if x > 0 && x <= limit {
-		return math.Round(1000*x) / 1000
+		return figure.Round(x, 3)
 	}
 	return 0
 }

@@ -1,15 +1,5 @@
 package scan
 
-import (
-	"encoding/json"
-	"fmt"
-
-	"toolq/job"
-)
-
-// Format is the version of a stored Result.
-const Format = 1
-
 // The size of a Result is bounded, whatever the video's length.
 const (
 	MaxTrackPoints = 1500  // shuttle positions in one rally
@@ -18,31 +8,12 @@ const (
 
 // A Result is all that a scan found.
 type Result struct {
-	Format int  `json:"format"`
-	Meta   Meta `json:"meta"`
+	Meta Meta
 	// Rallies are in order of time.
-	Rallies []Rally `json:"rallies"`
+	Rallies []Rally
 	// Samples are in order of time, Meta.SampleEverySec apart, from the frames that
 	// show Meta.Court with somebody on it.
-	Samples []Sample `json:"samples"`
-}
-
-// Decode reads a stored Result, and refuses one of a later format.
-func Decode(data []byte) (*Result, error) {
-	var head struct {
-		Format int `json:"format"`
-	}
-	if err := json.Unmarshal(data, &head); err != nil {
-		return nil, fmt.Errorf("reading a scan: %w", err)
-	}
-	if head.Format > Format {
-		return nil, fmt.Errorf("scan of format %d: %w", head.Format, job.ErrNewerFormat)
-	}
-	var result Result
-	if err := json.Unmarshal(data, &result); err != nil {
-		return nil, fmt.Errorf("reading a scan: %w", err)
-	}
-	return &result, nil
+	Samples []Sample
 }
 
 // Meta describes the video and how the scan went.

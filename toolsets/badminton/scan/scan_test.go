@@ -5,8 +5,6 @@ import (
 	"errors"
 	"strings"
 	"testing"
-
-	"toolq/job"
 )
 
 func TestASampleKeepsItsShape(t *testing.T) {
@@ -32,13 +30,6 @@ func TestBadSamples(t *testing.T) {
 		if err := json.Unmarshal([]byte(text), new(Sample)); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: %v, want %q", text, err, want)
 		}
-	}
-}
-
-func TestALaterFormatIsRefused(t *testing.T) {
-	t.Parallel()
-	if _, err := Decode([]byte(`{"format":2,"samples":"in another shape"}`)); !errors.Is(err, job.ErrNewerFormat) {
-		t.Errorf("error = %v", err)
 	}
 }
 

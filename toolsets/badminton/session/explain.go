@@ -1,8 +1,7 @@
 package session
 
 import (
-	"math"
-
+	"toolq/toolsets/badminton/figure"
 	"toolq/toolsets/badminton/identity"
 	"toolq/toolsets/badminton/scan"
 	"toolq/toolsets/badminton/trace"
@@ -37,9 +36,9 @@ func Explain(log *trace.Log, target *scan.Signature, others []scan.Signature, ke
 			break
 		}
 		if e.Weights[d.Where] = 1; i > 0 {
-			e.Weights[d.Where] = fourDecimals(d.Gap / differences[0].Gap)
+			e.Weights[d.Where] = figure.Round(d.Gap/differences[0].Gap, 4)
 		}
-		d.Gap = fourDecimals(d.Gap)
+		d.Gap = figure.Round(d.Gap, 4)
 		e.Evidence, e.LargestGap = append(e.Evidence, d), max(e.LargestGap, d.Gap)
 	}
 	switch {
@@ -67,5 +66,3 @@ func separabilityGate(e Explanation) trace.Decision {
 	}
 	return d
 }
-
-func fourDecimals(x float64) float64 { return math.Round(1e4*x) / 1e4 }

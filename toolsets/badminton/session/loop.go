@@ -11,10 +11,10 @@ import (
 // The branches that may follow a proposal.
 const (
 	Accept     = "accept_plan"
-	Retry      = "exclude_anchor_and_retry"
+	retry      = "exclude_anchor_and_retry"
 	AskPerson  = "request_human_pick"
-	BestEffort = "publish_best_effort"
-	Withhold   = "withhold_silently"
+	bestEffort = "publish_best_effort"
+	withhold   = "withhold_silently"
 )
 
 func (s *Session) meets(p Plan) bool { return p.AnchorKey != nil && p.covered() >= s.CoverageTarget }
@@ -45,13 +45,13 @@ func (s *Session) coverageGate(p Proposal) trace.Decision {
 			"coverage_target": s.CoverageTarget, "attempt": attempt, "max_attempts": s.MaxAttempts,
 		},
 		Rule:         "accept when rallies_covered >= coverage_target; otherwise retry while attempt < max_attempts",
-		Alternatives: []string{Accept, Retry, AskPerson},
+		Alternatives: []string{Accept, retry, AskPerson},
 	}
 	switch {
 	case s.meets(p.Plan):
 		d.Chose, d.Consequence = Accept, "The plan meets the target; use it."
 	case attempt < s.MaxAttempts:
-		d.Chose, d.Consequence = Retry, "Call propose_identity again with this anchor_key added to avoid_anchors."
+		d.Chose, d.Consequence = retry, "Call propose_identity again with this anchor_key added to avoid_anchors."
 	default:
 		d.Chose, d.Consequence = AskPerson, "No attempt is left."
 	}
@@ -66,10 +66,10 @@ func (s *Session) exhausted(last Proposal, best Plan) trace.Decision {
 			"rallies_total": len(s.Footage.Rallies), "coverage_target": s.CoverageTarget, "confirmed_by_a_person": s.Confirmed,
 		},
 		Rule:         "when no plan meets the target and no anchor or attempt is left, ask a person, unless one has answered already",
-		Alternatives: []string{AskPerson, BestEffort, Withhold},
+		Alternatives: []string{AskPerson, bestEffort, withhold},
 	}
 	if s.Confirmed {
-		d.Chose = BestEffort
+		d.Chose = bestEffort
 		d.Consequence = fmt.Sprintf("The report keeps to the %d rallies in which the chosen player was recognized.", best.covered())
 	} else {
 		d.Chose, d.HumanApproval = AskPerson, true
@@ -80,7 +80,7 @@ func (s *Session) exhausted(last Proposal, best Plan) trace.Decision {
 
 // A Settlement is where the loop ended.
 type Settlement struct {
-	// Branch is Accept, AskPerson or BestEffort.
+	// Branch is Accept, AskPerson or, once a person has chosen, the best effort.
 	Branch string
 	// Best is the best plan that was tried, and Claims what it claims.
 	Best   Plan
@@ -92,10 +92,10 @@ type Settlement struct {
 }
 
 // Settle runs the whole loop on a new session, and notes each step as a call of
-// the tool that takes it. It fails only with ErrNoSignature.
+// the tool that takes it. It fails only with errNoSignature.
 func (s *Session) Settle(log *trace.Log) (Settlement, error) {
 	if len(s.Subject.Views) == 0 {
-		return Settlement{}, ErrNoSignature
+		return Settlement{}, errNoSignature
 	}
 	log.Begin(ToolOpen, s.Goal)(s.Opened(), nil)
 
@@ -108,8 +108,8 @@ func (s *Session) Settle(log *trace.Log) (Settlement, error) {
 
 	var avoid []identity.Key
 	tried := map[string]Proposal{}
-	branch := Retry
-	for branch == Retry {
+	branch := retry
+	for branch == retry {
 		end := log.Begin(ToolPropose, map[string]any{"session_id": s.ID, "avoid_anchors": avoid})
 		p, _ := s.Propose(log, avoid, identity.Likest) // there is a look
 		end(p, nil)

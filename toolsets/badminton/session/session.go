@@ -9,11 +9,11 @@ import (
 	"cmp"
 	"crypto/rand"
 	"encoding/hex"
-	"math"
 	"slices"
 	"time"
 
 	"toolq/job"
+	"toolq/toolsets/badminton/figure"
 	"toolq/toolsets/badminton/identity"
 	"toolq/toolsets/badminton/scan"
 	"toolq/toolsets/badminton/trace"
@@ -33,12 +33,12 @@ const MaxAttempts = 8
 
 // What a session refuses.
 var (
-	ErrNoSignature = &job.Error{
+	errNoSignature = &job.Error{
 		Code: job.CodeInvalid, Message: "no_enrolled_signature",
 		Hint: "Open a session with enrolled_sig, or with a scan's job_id and a player.",
 	}
-	ErrUnknownPlan = &job.Error{Code: job.CodeNotFound, Message: "unknown plan_id", Hint: "compare_identity_plans lists the session's plans."}
-	ErrNoRallies   = &job.Error{Code: job.CodeInvalid, Message: "session has no rallies to score against", Hint: "Open a session with ranges."}
+	errUnknownPlan = &job.Error{Code: job.CodeNotFound, Message: "unknown plan_id", Hint: "compare_identity_plans lists the session's plans."}
+	errNoRallies   = &job.Error{Code: job.CodeInvalid, Message: "session has no rallies to score against", Hint: "Open a session with ranges."}
 )
 
 // NewID returns a prefix and so many random hex digits.
@@ -155,10 +155,10 @@ type Reach struct {
 }
 
 // Propose adds a plan on an anchor that is not to be avoided, and decides what
-// should follow. It fails only with ErrNoSignature.
+// should follow. It fails only with errNoSignature.
 func (s *Session) Propose(log *trace.Log, avoid []identity.Key, prefer identity.Preference) (Proposal, error) {
 	if len(s.Subject.Views) == 0 {
-		return Proposal{}, ErrNoSignature
+		return Proposal{}, errNoSignature
 	}
 	started := time.Now()
 	claims, err := s.Footage.Lock(s.Subject, avoid, prefer)
@@ -166,7 +166,7 @@ func (s *Session) Propose(log *trace.Log, avoid []identity.Key, prefer identity.
 	if err != nil {
 		p.Outcome, p.Reason, p.Covered = "no_plan", err.Error(), new(0)
 	} else {
-		p.AnchorKey, p.Reach = &claims.Anchor, &Reach{SamplePct: percent(p.ClaimedFrames, s.Footage.Samples)}
+		p.AnchorKey, p.Reach = &claims.Anchor, &Reach{SamplePct: figure.Percent(p.ClaimedFrames, s.Footage.Samples)}
 		if p.Covered != nil {
 			p.RalliesTotal = new(len(s.Footage.Rallies))
 		}
@@ -201,12 +201,12 @@ func (s *Session) Score(planID string) (Score, error) {
 	i, total := slices.IndexFunc(s.Plans, func(p Plan) bool { return p.PlanID == planID }), len(s.Footage.Rallies)
 	switch {
 	case i < 0:
-		return Score{}, ErrUnknownPlan
+		return Score{}, errUnknownPlan
 	case total == 0:
-		return Score{}, ErrNoRallies
+		return Score{}, errNoRallies
 	}
 	p := s.Plans[i]
-	return Score{p.PlanID, p.covered(), total, percent(p.covered(), total), p.ClaimedFrames, append([]int{}, p.Missed...)}, nil
+	return Score{p.PlanID, p.covered(), total, figure.Percent(p.covered(), total), p.ClaimedFrames, append([]int{}, p.Missed...)}, nil
 }
 
 // Comparison is the result of compare_identity_plans.
@@ -230,8 +230,4 @@ func (s *Session) Compare() Comparison {
 		c.Best = &c.Ranked[0]
 	}
 	return c
-}
-
-func percent(part, whole int) float64 {
-	return math.Round(1000*float64(part)/float64(max(1, whole))) / 10
 }

@@ -31,7 +31,7 @@ const (
 
 func readFile(path string) (Records, error) {
 	name := filepath.Base(path)
-	r := Records{source: Source{Kind: FromCSV, File: name, Description: "the operator's CSV file, not this installation's own jobs"}}
+	r := Records{source: Source{Kind: fromCSV, File: name, Description: "the operator's CSV file, not this installation's own jobs"}}
 	data, err := toolsets.ReadFile(path, maxCSVBytes)
 	if err == nil {
 		r.all, err = readCSV(bytes.NewReader(data))

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"toolq/toolsets/badminton/figure"
 	"toolq/toolsets/badminton/outcome"
 )
 
@@ -49,10 +50,10 @@ func (r Records) Dropoff() Dropoff {
 	}
 	if n := len(lengths); n > 0 {
 		slices.Sort(lengths)
-		d.MedianSec = new(tenths(lengths[(n-1)/2]/2 + lengths[n/2]/2))
+		d.MedianSec = new(figure.AsPrinted(lengths[(n-1)/2]/2 + lengths[n/2]/2))
 	}
-	d.OfUnreported, d.OfAll = percent(d.Abandoned, d.Unreported), percent(d.Abandoned, len(records))
-	d.AbandonedLongPct = percent(d.AbandonedLong, len(lengths))
+	d.OfUnreported, d.OfAll = figure.Percent(d.Abandoned, d.Unreported), figure.Percent(d.Abandoned, len(records))
+	d.AbandonedLongPct = figure.Percent(d.AbandonedLong, len(lengths))
 	d.Reading = d.read()
 	return d
 }

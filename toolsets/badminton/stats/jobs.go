@@ -46,7 +46,7 @@ func (s *Statistics) readJobs(ctx context.Context, caller string) (Records, erro
 		return Records{}, err
 	}
 
-	r := Records{source: Source{Kind: FromJobs, Description: "this installation's finished " + outcome.Tool + " jobs"}, all: slices.Clip(past.records)}
+	r := Records{source: Source{Kind: fromJobs, Description: "this installation's finished " + outcome.Tool + " jobs"}, all: slices.Clip(past.records)}
 	if caller != "" {
 		r.source.Description = "this caller's finished " + outcome.Tool + " jobs"
 	}

@@ -9,8 +9,8 @@ import (
 	"cmp"
 	"maps"
 	"slices"
-	"strconv"
 
+	"toolq/toolsets/badminton/figure"
 	"toolq/toolsets/badminton/outcome"
 )
 
@@ -34,8 +34,8 @@ type Records struct {
 
 // The kinds of [Source].
 const (
-	FromJobs = "jobs"
-	FromCSV  = "csv"
+	fromJobs = "jobs"
+	fromCSV  = "csv"
 )
 
 // Source says whose analyses a result describes.
@@ -101,9 +101,9 @@ func (r Records) Outcomes(since string) Outcomes {
 	}
 	h := &o.Headline
 	for _, code := range mostFrequentFirst(jobs) {
-		share := Share{Outcome: code, Meaning: cmp.Or(code.Meaning(), "an outcome that toolq does not know"), Jobs: jobs[code], OfAll: percent(jobs[code], all)}
+		share := Share{Outcome: code, Meaning: cmp.Or(code.Meaning(), "an outcome that toolq does not know"), Jobs: jobs[code], OfAll: figure.Percent(jobs[code], all)}
 		if reports[code] > 0 {
-			share.OfReported = new(percent(reports[code], reported))
+			share.OfReported = new(figure.Percent(reports[code], reported))
 		}
 		if code.Declined() {
 			h.Declined += jobs[code]
@@ -111,8 +111,8 @@ func (r Records) Outcomes(since string) Outcomes {
 		o.Outcomes = append(o.Outcomes, share)
 	}
 	h.Levels = jobs[outcome.GivenLevel]
-	h.LevelsOfReported, h.LevelsOfAll = percent(h.Levels, reported), percent(h.Levels, all)
-	h.DeclinedOfReported, h.DeclinedOfAll = percent(h.Declined, reported), percent(h.Declined, all)
+	h.LevelsOfReported, h.LevelsOfAll = figure.Percent(h.Levels, reported), figure.Percent(h.Levels, all)
+	h.DeclinedOfReported, h.DeclinedOfAll = figure.Percent(h.Declined, reported), figure.Percent(h.Declined, all)
 	return o
 }
 
@@ -135,7 +135,7 @@ func (r Records) Declines(since string) Declines {
 	d := Declines{Basis: o.Basis, Declined: o.Headline.Declined, Reasons: []Reason{}}
 	for _, share := range o.Outcomes {
 		if share.Outcome.Declined() {
-			d.Reasons = append(d.Reasons, Reason{share, percent(share.Jobs, d.Declined)})
+			d.Reasons = append(d.Reasons, Reason{share, figure.Percent(share.Jobs, d.Declined)})
 		}
 	}
 	return d
@@ -172,18 +172,4 @@ func orNull(text string) *string {
 
 func mostFrequentFirst[K cmp.Ordered](counts map[K]int) []K {
 	return slices.SortedFunc(maps.Keys(counts), func(a, b K) int { return cmp.Or(counts[b]-counts[a], cmp.Compare(a, b)) })
-}
-
-// percent is zero if there is no whole.
-func percent(part, whole int) float64 {
-	if whole == 0 {
-		return 0
-	}
-	return tenths(100 * float64(part) / float64(whole))
-}
-
-// tenths rounds as printing does, so that a figure agrees with one that another program prints.
-func tenths(x float64) float64 {
-	x, _ = strconv.ParseFloat(strconv.FormatFloat(x, 'f', 1, 64), 64) // it was a number a moment ago
-	return x
 }

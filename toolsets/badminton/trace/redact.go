@@ -26,11 +26,11 @@ const (
 
 const redacted = "<redacted>"
 
-// Sensitive reports whether what lies under a key is hidden. It is enough that
+// sensitive reports whether what lies under a key is hidden. It is enough that
 // the key contains a sensitive word, in any letter case, so that subject_name,
 // playerId and apikey are all caught. A few harmless keys, such as "profile",
 // are caught with them.
-func Sensitive(key string) bool {
+func sensitive(key string) bool {
 	key = strings.ToLower(key)
 	return slices.ContainsFunc([]string{
 		"video", "path", "file", "src", "dst", "subject", "player", "name", "device",
@@ -38,12 +38,12 @@ func Sensitive(key string) bool {
 	}, func(word string) bool { return strings.Contains(key, word) })
 }
 
-// hidden is [Sensitive], except for a few keys of our own while they hold no text.
+// hidden is sensitive, except for a few keys of our own while they hold no text.
 func hidden(key string, value any) bool {
 	if key == "anchor_key" || key == "video_accepted" || key == "video_sec" {
 		return hasText(value)
 	}
-	return Sensitive(key)
+	return sensitive(key)
 }
 
 func hasText(value any) bool {
@@ -58,7 +58,7 @@ func hasText(value any) bool {
 
 // A Redactor takes what is personal out of values and text.
 //
-// Under a [Sensitive] key, a string becomes its handle, null stays, and anything
+// Under a sensitive key, a string becomes its handle, null stays, and anything
 // else becomes "<redacted>". In all other text, handles replace the values that
 // were found under such keys, and whatever looks like a path, a URL or an e-mail
 // address. Keys themselves count as text.

@@ -7,15 +7,15 @@
 package trace
 
 import (
-	"math"
 	"slices"
 	"time"
 
 	"toolq/job"
+	"toolq/toolsets/badminton/figure"
 )
 
-// Schema names the layout of a [View], which is ABC Vision's.
-const Schema = "abc_vision_mcp/decision_trace/v1"
+// schema names the layout of a [View], which is ABC Vision's.
+const schema = "abc_vision_mcp/decision_trace/v1"
 
 // MaxRecords is how many records a trace holds. Further ones are only counted.
 const MaxRecords = 500
@@ -195,8 +195,8 @@ func (t *Trace) View() View {
 		s.Approvals += count(record.HumanApproval)
 		s.Nodes = append(s.Nodes, record.Node)
 	}
-	s.ElapsedSec = math.Round(1000*(last-t.StartedAt)) / 1000
-	return View{Schema: Schema, Summary: s, Records: t.Records}
+	s.ElapsedSec = figure.Round(last-t.StartedAt, 3)
+	return View{Schema: schema, Summary: s, Records: t.Records}
 }
 
 func count(b bool) int {
