@@ -34,6 +34,28 @@ func stem(path string) string {
 	return name
 }
 
+// nameApart names the cases whose masks have the same file name, as they do when
+// each case has a folder, by as much of their paths as differs.
+func nameApart(cases []Case) {
+	namesakes := map[string][]*Case{}
+	for i, c := range cases {
+		if c.Name == "" && c.Mask != "" {
+			namesakes[c.Label()] = append(namesakes[c.Label()], &cases[i])
+		}
+	}
+	for _, group := range namesakes {
+		common, _ := filepath.Split(group[0].Mask)
+		for _, c := range group {
+			for !strings.HasPrefix(c.Mask, common) {
+				common, _ = filepath.Split(strings.TrimSuffix(common, "/"))
+			}
+		}
+		for _, c := range group {
+			c.Name, _ = nifti.Stem(c.Mask[len(common):])
+		}
+	}
+}
+
 // readCSV returns the cases of a table. Relative paths start at its folder.
 func readCSV(path string) ([]Case, error) {
 	data, err := toolsets.ReadFile(path, maxCSVBytes)
@@ -118,9 +140,18 @@ func listImages(dir string) (paths []string, err error) {
 	return paths, nil
 }
 
-func words(path string) []string {
-	return strings.FieldsFunc(strings.ToLower(stem(path)), func(c rune) bool { return !unicode.IsLetter(c) && !unicode.IsDigit(c) })
+// words splits a file's name at punctuation, and between a word like label and its number.
+func words(path string) (all []string) {
+	for word := range strings.FieldsFuncSeq(strings.ToLower(stem(path)), func(c rune) bool { return !unicode.IsLetter(c) && !unicode.IsDigit(c) }) {
+		if role := strings.TrimRight(word, digits); role != word && roleWord(role) {
+			all, word = append(all, role), word[len(role):]
+		}
+		all = append(all, word)
+	}
+	return all
 }
+
+const digits = "0123456789"
 
 func maskWord(word string) bool {
 	return slices.Contains([]string{"seg", "segmentation", "mask", "label", "labels", "gt", "pred", "prediction"}, word)
@@ -128,12 +159,12 @@ func maskWord(word string) bool {
 
 func namedAsMask(path string) bool { return slices.ContainsFunc(words(path), maskWord) }
 
-// caseWords returns the words of a file's name that tell its case from others.
-func caseWords(path string) []string {
-	return slices.DeleteFunc(words(path), func(word string) bool {
-		return maskWord(word) || slices.Contains([]string{"img", "image", "scan", "volume"}, word)
-	})
+func roleWord(word string) bool {
+	return maskWord(word) || slices.Contains([]string{"img", "image", "scan", "volume"}, word)
 }
+
+// caseWords returns the words of a file's name that tell its case from others.
+func caseWords(path string) []string { return slices.DeleteFunc(words(path), roleWord) }
 
 // firstChannel ends the name of a scan in nnU-Net's layout.
 const firstChannel = "0000"
@@ -152,7 +183,11 @@ func indexScans(scans []string) scanIndex {
 	}
 	for _, scan := range scans {
 		add(index.byName, stem(scan), scan)
-		add(index.byWords, strings.TrimSuffix(strings.Join(caseWords(scan), " "), " "+firstChannel), scan)
+		key := strings.Join(caseWords(scan), " ")
+		add(index.byWords, key, scan)
+		if name, ok := strings.CutSuffix(key, " "+firstChannel); ok {
+			add(index.byWords, name, scan)
+		}
 	}
 	return index
 }
@@ -165,7 +200,11 @@ func (index scanIndex) find(mask string) string {
 	}
 	own := caseWords(mask)
 	for n := len(own); n >= min(1, len(own)); n-- {
-		if scan, found := index.byWords[strings.Join(own[:n], " ")]; found {
+		switch scan, found := index.byWords[strings.Join(own[:n], " ")]; {
+		case !found:
+		case len(caseWords(scan)) > n && n < len(own) && len(own[n]) == len(firstChannel) && strings.Trim(own[n], digits) == "":
+			return "" // the scan's 0000 numbers its case, not a channel: p_0005 is no mask of p_0000
+		default:
 			return scan
 		}
 	}

@@ -34,6 +34,8 @@ func TestFoldersAreMatchedByName(t *testing.T) {
 		{"volume-3.nii volume-4.nii", "segmentation-3.nii segmentation-5.nii", "volume-3.nii>segmentation-3.nii >segmentation-5.nii volume-4>"},
 		{"s_1.hdr s_1.img s.nii", "s_1_model_a.nii s_1_model_b.nii", "s_1.hdr>s_1_model_a.nii s_1.hdr>s_1_model_b.nii s>"},
 		{"k.nii x_img.nii x_scan.nii", "k.nii x_seg.nii", "k.nii>k.nii >x_seg.nii x_img> x_scan>"},
+		{"img0001.nii img0002.nii", "label0002.nii", "img0002.nii>label0002.nii img0001>"},
+		{"p-0000.nii p-0001.nii", "p-0000_seg.nii p-0005.nii", "p-0000.nii>p-0000_seg.nii >p-0005.nii p-0001>"},
 		{"case_01_img.nii case_01_seg.nii p1.nii p1_gt.nii", "", "case_01_img.nii>case_01_seg.nii p1.nii>p1_gt.nii"},
 	} {
 		scans, masks := fmt.Sprint("scans", i), fmt.Sprint("masks", i)
@@ -134,4 +136,16 @@ func TestARankingIsWorstFirstAndKeepsItsFailuresApart(t *testing.T) {
 	if _, err := d.rank(args{"task": "liver", "cases": cases}); err == nil || !strings.Contains(job.AsError(err).Hint, "models download liver") {
 		t.Errorf("with no case scored: %v", err)
 	}
+}
+
+func TestMasksOfOneNameAreToldApartByTheirFolders(t *testing.T) {
+	d := newDesk(t)
+	r, err := d.rank(args{"task": "hippocampus", "cases": []maskqc.Case{
+		{Image: "scan.nii", Mask: save(d, "all/p1/seg.nii", block(2, 7))},
+		{Image: "scan.nii", Mask: save(d, "all/p10/seg.nii.gz", block(2, 8))},
+		{Image: "scan.nii", Mask: save(d, "all/p2/seg.nii", block(2, 9)), Name: "second"},
+		{Image: "scan.nii", Mask: save(d, "all/p3/other.nii", d.truth)},
+	}})
+	d.must(err)
+	r.Expect(t, "ranking.0.case", "p1/seg", "ranking.1.case", "p10/seg", "ranking.2.case", "second", "ranking.3.case", "other")
 }
