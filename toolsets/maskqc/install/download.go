@@ -32,15 +32,18 @@ const (
 	stallTime = time.Minute
 )
 
-// Download installs one of nnQC's published models, unless it is there already.
+// Download installs one of nnQC's published models, unless it is there and intact.
 // The archive is kept until each model in it has been installed.
 func (in Installer) Download(ctx context.Context, task string, replace bool) (b *bundle.Bundle, err error) {
 	if err := CheckPreset(task); err != nil {
 		return nil, err
 	}
 	err = in.locked(ctx, func() error {
-		if b, err = in.Library.Find(task); err == nil && !replace {
+		if b, err = in.Library.Find(task); err == nil && !replace && b.Verify() == nil {
 			return nil
+		}
+		if err := in.replaceable(task); err != nil {
+			return err
 		}
 		archive, err := in.fetch(ctx)
 		if err != nil {

@@ -71,6 +71,11 @@ func (in Installer) Import(ctx context.Context, path, task string) (installed []
 	if err != nil {
 		return nil, err
 	}
+	for _, s := range sources {
+		if err := in.replaceable(s.task); err != nil {
+			return nil, err
+		}
+	}
 	err = in.locked(ctx, func() error {
 		for _, s := range sources {
 			b, err := in.place(ctx, s)
@@ -205,6 +210,20 @@ func (in Installer) locked(ctx context.Context, work func() error) error {
 		return err
 	}
 	return work()
+}
+
+// replaceable refuses to install over a folder that holds checkpoints, as
+// nnQC's model_dir does: the whole folder is replaced, and they would be lost.
+func (in Installer) replaceable(task string) error {
+	dir := in.Library.Dir(task)
+	entries, _ := os.ReadDir(dir) // without the folder, nothing can be lost
+	for _, e := range entries {
+		if e.IsDir() || filepath.Ext(e.Name()) == ".pt" || filepath.Ext(e.Name()) == ".zip" {
+			return job.Errorf(job.CodeConflict, "installing the %s model would replace the folder %s, and delete %s in it", task, dir, e.Name()).
+				WithHint("Move your own files out of that folder first.").AsPermanent()
+		}
+	}
+	return nil
 }
 
 // place builds a bundle, and puts it in the place of any earlier one. It needs the lock.

@@ -245,3 +245,29 @@ func TestImportingFoldersAndBundles(t *testing.T) {
 		t.Errorf("a bundle with a wrong checksum: %v", err)
 	}
 }
+
+func TestADamagedModelIsDownloadedAgain(t *testing.T) {
+	z := newZenodo(t, archive(t, []string{"liver"}))
+	_, err := z.Download(t.Context(), "liver", false)
+	must(t, err)
+	must(t, os.WriteFile(filepath.Join(z.Library.Dir("liver"), "graph"), bytes.Repeat([]byte("LIVER"), 5), 0o600))
+	_, err = z.Download(t.Context(), "liver", false)
+	must(t, err)
+	z.expect(t, "liver", "")
+}
+
+func TestCheckpointsInAModelsFolderAreNotDeleted(t *testing.T) {
+	z := newZenodo(t, archive(t, []string{"liver"}))
+	dir := z.Library.Dir("liver")
+	must(t, os.MkdirAll(dir, 0o700))
+	for _, name := range checkpointFiles() {
+		must(t, os.WriteFile(filepath.Join(dir, name), []byte("mine"), 0o600))
+	}
+	_, err := z.Import(t.Context(), dir, "")
+	expectError(t, err, "delete autoencoder.pt")
+	_, err = z.Download(t.Context(), "liver", true)
+	expectError(t, err, "delete autoencoder.pt")
+	if left, _ := os.ReadDir(dir); len(left) != len(checkpointFiles()) {
+		t.Errorf("the folder has %v", left)
+	}
+}
