@@ -109,6 +109,7 @@ func TestBadCallsFailForGoodWithAHint(t *testing.T) {
 		{args{"mask": save(d, "moved.nii", moved)}, "0.3 mm apart"},
 		{args{"mask": save(d, "empty.nii", block(0, 0))}, "the mask is empty"},
 		{args{"mask": save(d, "seven.nii", relabel(d.truth, 0, 1, 7))}, "the label 7"},
+		{args{"mask": save(d, "soft.nii", paint(func(x, _, _ int) float32 { return float32(x) / 4 }))}, "0.25, which is not a label"},
 		{args{"mask": good, "image": save(d, "blank.nii", volume.New[float32](grid))}, "blank"},
 		{args{"mask": good, "image": save(d, "nan.nii", paint(func(x, _, _ int) float32 { return float32(math.Log(float64(x - 1))) }))}, "NaN or infinite in 384 of"},
 		{args{"mask": good, "save_reconstruction": good}, "would overwrite"},

@@ -70,8 +70,12 @@ func sameFile(a, b string) bool {
 
 func unreadable(argument string, err error) error {
 	hint := "Give an intact NIfTI file: .nii, .nii.gz, or a .hdr beside its .img. The scan goes in image, and the labels in mask."
-	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, fs.ErrPermission) {
+	switch {
+	case errors.Is(err, fs.ErrNotExist) || errors.Is(err, fs.ErrPermission):
 		hint = "Check the path, and that toolq may read the file."
+	case errors.Is(err, nifti.ErrNotLabels):
+		hint = "Check that image and mask are not swapped. Save the mask as the labels that list_tasks gives, with 0 for the background, " +
+			"and resample it only with nearest-neighbour interpolation."
 	}
 	return invalid("%s: %v", argument, err).WithHint("%s", hint)
 }

@@ -32,15 +32,15 @@ const (
 	faultMisshapen   = "misshapen"
 )
 
-// BadClass is a class that agrees far less than the foreground does.
-type BadClass struct {
+// badClass is a class that agrees far less than the foreground does.
+type badClass struct {
 	Class string `json:"class"`
 	Fault string `json:"fault"`
 	// LabelledAs is what the mask has in the place of a mislabelled class.
 	LabelledAs string `json:"labelled_as,omitempty"`
 }
 
-func (c comparison) badClasses() (bad []BadClass) {
+func (c comparison) badClasses() (bad []badClass) {
 	limit := c.Overlap(metrics.Foreground).Dice() - classGap
 	for label := 1; label < len(c.classes); label++ {
 		o := c.Overlap(label)
@@ -53,7 +53,7 @@ func (c comparison) badClasses() (bad []BadClass) {
 				rival, taken = other, n
 			}
 		}
-		b := BadClass{Class: c.classes[label], Fault: faultMisshapen}
+		b := badClass{Class: c.classes[label], Fault: faultMisshapen}
 		switch {
 		case o.B == 0:
 			b.Fault = faultUnexpected
@@ -101,11 +101,11 @@ func band(dice float64) (level, advice string) {
 	return "very low", "the mask is probably wrong. Do not use it without review."
 }
 
-func describe(bad []BadClass) string {
+func describe(bad []badClass) string {
 	var faults []string
-	told := map[BadClass]bool{}
+	told := map[badClass]bool{}
 	for i, b := range bad {
-		mirror := BadClass{Class: b.LabelledAs, Fault: faultMislabelled, LabelledAs: b.Class}
+		mirror := badClass{Class: b.LabelledAs, Fault: faultMislabelled, LabelledAs: b.Class}
 		switch {
 		case told[b]:
 		case slices.Contains(bad[i:], mirror):

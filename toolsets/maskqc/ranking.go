@@ -11,8 +11,8 @@ import (
 	"toolq/toolsets/maskqc/metrics"
 )
 
-// Ranking is the result of rank_masks.
-type Ranking struct {
+// ranking is the result of rank_masks.
+type ranking struct {
 	Task           string         `json:"task"`
 	Metric         metrics.Metric `json:"metric"`
 	HigherIsBetter bool           `json:"higher_is_better"`
@@ -21,27 +21,27 @@ type Ranking struct {
 	Unmatched      int            `json:"unmatched"`
 	Median         *float64       `json:"median_qc_score"`
 	// The lists are cut to the limit.
-	Ranking        []Ranked  `json:"ranking"`
-	Failures       []Failure `json:"failures,omitempty"`
-	UnmatchedCases []Failure `json:"unmatched_cases,omitempty"`
-	Note           string    `json:"note,omitempty"`
+	Ranking        []rankedCase `json:"ranking"`
+	Failures       []failure    `json:"failures,omitempty"`
+	UnmatchedCases []failure    `json:"unmatched_cases,omitempty"`
+	Note           string       `json:"note,omitempty"`
 }
 
-// Ranked is a case that has been scored.
-type Ranked struct {
+// rankedCase is a case that has been scored.
+type rankedCase struct {
 	Rank  int      `json:"rank"`
 	Case  string   `json:"case"`
 	Score *float64 `json:"qc_score"`
 	// RankedBy is the score of a mislabelled class, where that decides the rank.
 	RankedBy   *float64   `json:"ranked_by_class_score,omitempty"`
-	BadClasses []BadClass `json:"bad_classes,omitempty"`
+	BadClasses []badClass `json:"bad_classes,omitempty"`
 	Warnings   []string   `json:"warnings,omitempty"`
 	// JobID is the check_mask job, which has the paths and the full result.
 	JobID string `json:"job_id"`
 }
 
-// Failure is a case that has no score.
-type Failure struct {
+// failure is a case that has no score.
+type failure struct {
 	Case  string `json:"case"`
 	Error string `json:"error"`
 	JobID string `json:"job_id,omitempty"`
@@ -94,22 +94,22 @@ func rankResult(given toolsets.Args, rows []job.Job) (any, error) {
 		return nil, err
 	}
 	verdicts, others := judge(rows)
-	r := Ranking{Task: args.Task, Metric: args.Metric, HigherIsBetter: args.Metric.HigherIsBetter(), Median: median(verdicts)}
+	r := ranking{Task: args.Task, Metric: args.Metric, HigherIsBetter: args.Metric.HigherIsBetter(), Median: median(verdicts)}
 	for i, v := range verdicts {
-		ranked := Ranked{Rank: i + 1, Case: cases[v.row].Label(), Score: v.Score, BadClasses: v.BadClasses, Warnings: v.Warnings, JobID: rows[v.row].ID}
+		ranked := rankedCase{Rank: i + 1, Case: cases[v.row].Label(), Score: v.Score, BadClasses: v.BadClasses, Warnings: v.Warnings, JobID: rows[v.row].ID}
 		if v.rankScore() != v.Score {
 			ranked.RankedBy = v.rankScore()
 		}
 		r.Ranking = append(r.Ranking, ranked)
 	}
 	for _, i := range others {
-		r.Failures = append(r.Failures, Failure{cases[i].Label(), job.Clip(whyNot(rows[i]).Message, maxError), rows[i].ID})
+		r.Failures = append(r.Failures, failure{cases[i].Label(), job.Clip(whyNot(rows[i]).Message, maxError), rows[i].ID})
 	}
 	for _, c := range args.Cases {
 		if c.Mask == "" {
-			r.UnmatchedCases = append(r.UnmatchedCases, Failure{Case: c.Label(), Error: "it has no mask"})
+			r.UnmatchedCases = append(r.UnmatchedCases, failure{Case: c.Label(), Error: "it has no mask"})
 		} else if c.Image == "" {
-			r.UnmatchedCases = append(r.UnmatchedCases, Failure{Case: c.Label(), Error: "it has no scan"})
+			r.UnmatchedCases = append(r.UnmatchedCases, failure{Case: c.Label(), Error: "it has no scan"})
 		}
 	}
 	if len(verdicts) == 0 && len(others) > 0 {
@@ -142,7 +142,7 @@ func median(verdicts []verdict) *float64 {
 }
 
 // limited cuts the lists to a limit or, without one, to what fits a reply.
-func (r Ranking) limited(limit int) Ranking {
+func (r ranking) limited(limit int) ranking {
 	// recordRoom is left for the job's record, which wait_job puts around a result.
 	const most, fewFailures, recordRoom = 50, 8, 1000
 
@@ -156,7 +156,7 @@ func (r Ranking) limited(limit int) Ranking {
 	}
 }
 
-func (r Ranking) cut(ranked, failures int) Ranking {
+func (r ranking) cut(ranked, failures int) ranking {
 	r.Ranking, r.Failures, r.UnmatchedCases = r.Ranking[:min(ranked, r.Scored)], r.Failures[:min(failures, r.Failed)], r.UnmatchedCases[:min(failures, r.Unmatched)]
 	if ranked < r.Scored || failures < r.Failed {
 		r.Note = "The lists are cut short. get_batch_results with this job_id has every case, worst first and then the failed ones."

@@ -79,7 +79,7 @@ func Create(dir string, m Manifest) (*Bundle, error) {
 		}
 		graphs[name] = g
 	}
-	m.Version, m.Graphs = FormatVersion, graphs
+	m.Version, m.Graphs = formatVersion, graphs
 	if err := m.validate(); err != nil {
 		return nil, err
 	}
@@ -92,8 +92,8 @@ func Create(dir string, m Manifest) (*Bundle, error) {
 // Shipped reports whether this is the bundle that is built into toolq.
 func (b *Bundle) Shipped() bool { return b.Dir == "" }
 
-// Fingerprint identifies a model by its graphs, wherever it is stored.
-func (m *Manifest) Fingerprint() string {
+// fingerprint identifies a model by its graphs, wherever it is stored.
+func (m *Manifest) fingerprint() string {
 	sum := sha256.Sum256([]byte(m.Graphs[Condition].SHA256 + m.Graphs[Denoise].SHA256 + m.Graphs[Decode].SHA256))
 	return hex.EncodeToString(sum[:8])
 }

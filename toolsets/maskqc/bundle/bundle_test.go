@@ -5,6 +5,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"reflect"
 	"slices"
 	"strings"
 	"testing"
@@ -51,7 +52,7 @@ func TestShippedBundle(t *testing.T) {
 	for name := range b.Graphs {
 		size += len(must(b.ReadGraph(name, shipped.Graphs())))
 	}
-	if size > 10e6 || b.Fingerprint() != must(bundle.Open("shipped")).Fingerprint() {
+	if size > 10e6 || !reflect.DeepEqual(b.Graphs, must(bundle.Open("shipped")).Graphs) {
 		t.Errorf("the graphs have %d bytes, and must be those of the folder and under 10 MB", size)
 	}
 	if b.Licence == "" || b.Credit == "" || len(b.HeldOut) == 0 || b.Reliability == nil {
@@ -115,7 +116,7 @@ func TestBadManifests(t *testing.T) {
 func TestManifestSavedOnWindows(t *testing.T) {
 	b := install(t, bundle.LibraryIn(t.TempDir()), "liver")
 	edit(t, b, "{\n  \"version\"", "\ufeff{\r\n  \"Version\"", "\n", "\r\n")
-	if got := must(bundle.Open(b.Dir)); got.Fingerprint() != b.Fingerprint() || got.Steps != b.Steps {
+	if got := must(bundle.Open(b.Dir)); !reflect.DeepEqual(got.Graphs, b.Graphs) || got.Steps != b.Steps {
 		t.Errorf("got %+v", got)
 	}
 }
@@ -145,7 +146,7 @@ func TestSaveReliability(t *testing.T) {
 			t.Errorf("%s has %+v", task, got)
 		}
 	}
-	write(t, saved, strings.Replace(string(must(os.ReadFile(saved))), must(bundle.Builtin()).Fingerprint(), "earlier", 1))
+	write(t, saved, strings.Replace(string(must(os.ReadFile(saved))), `"fingerprint": "`, `"fingerprint": "earlier`, 1))
 	if got := must(l.Find(bundle.ShippedTask)).Reliability; *got == mine {
 		t.Error("the figures of an earlier shipped model still count")
 	}

@@ -32,7 +32,7 @@ func (l Library) Dir(task string) string { return filepath.Join(string(l), task)
 // Installed reports whether a task has a manifest in the library, be it valid or not.
 func (l Library) Installed(task string) bool {
 	_, err := os.Stat(filepath.Join(l.Dir(task), ManifestName))
-	return ValidTask(task) && err == nil
+	return validTask(task) && err == nil
 }
 
 // Find returns a task's installed bundle, or else the shipped one. A broken
@@ -126,7 +126,7 @@ func (l Library) shipped() (*Bundle, error) {
 	if err := readJSON(l.calibrationFile(), &c); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, fmt.Errorf("in %s: %w", l, err)
 	}
-	if c.Fingerprint == b.Fingerprint() {
+	if c.Fingerprint == b.fingerprint() {
 		b.Reliability = &c.Reliability
 	}
 	return b, nil
@@ -144,5 +144,5 @@ func (l Library) SaveReliability(b *Bundle, r Reliability) (path string, err err
 	if err := os.MkdirAll(string(l), 0o700); err != nil {
 		return "", err
 	}
-	return l.calibrationFile(), writeJSON(l.calibrationFile(), calibration{FormatVersion, b.Fingerprint(), r})
+	return l.calibrationFile(), writeJSON(l.calibrationFile(), calibration{formatVersion, b.fingerprint(), r})
 }

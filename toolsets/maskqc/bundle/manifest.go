@@ -11,14 +11,14 @@ import (
 	"toolq/job"
 )
 
-// FormatVersion is the version of the manifests that this release reads and writes.
-const FormatVersion = 1
+// formatVersion is the version of the manifests that this release reads and writes.
+const formatVersion = 1
 
 // MaxSteps is the most sampling steps that a manifest or a call may ask for.
 const MaxSteps = 100
 
-// MaxVoxels is the largest input that a model of whole volumes may declare.
-const MaxVoxels = 1 << 23
+// maxVoxels is the largest input that a model of whole volumes may declare.
+const maxVoxels = 1 << 23
 
 // The graphs that every bundle has.
 const (
@@ -121,8 +121,8 @@ func (m *Manifest) NumClasses() int {
 	return len(m.Classes)
 }
 
-// ValidTask reports whether a name can be a task's, and so a folder's.
-func ValidTask(name string) bool {
+// validTask reports whether a name can be a task's, and so a folder's.
+func validTask(name string) bool {
 	return name != "" && len(name) <= 64 && name[0] != '-' &&
 		strings.Trim(name, "abcdefghijklmnopqrstuvwxyz0123456789_-") == ""
 }
@@ -134,7 +134,7 @@ func decode(data []byte, v any) error {
 	switch err := json.Unmarshal(data, &head); {
 	case err != nil:
 		return err
-	case head.Version > FormatVersion:
+	case head.Version > formatVersion:
 		return fmt.Errorf("format %d: %w", head.Version, job.ErrNewerFormat)
 	case head.Version < 1:
 		return errors.New("it has no version")
@@ -146,7 +146,7 @@ func decode(data []byte, v any) error {
 
 func (m *Manifest) validate() error {
 	switch {
-	case !ValidTask(m.Task):
+	case !validTask(m.Task):
 		return fmt.Errorf("task %q must be up to 64 lower-case letters, digits, _ or -", job.Clip(m.Task, 80))
 	case m.Modality != "mri" && m.Modality != "ct":
 		return fmt.Errorf("modality %q must be mri or ct", job.Clip(m.Modality, 80))
@@ -198,8 +198,8 @@ func (v *Volume) validate() error {
 		}
 		voxels *= float64(v.Largest[axis])
 	}
-	if voxels > MaxVoxels {
-		return fmt.Errorf("volume.largest has over %d voxels", MaxVoxels)
+	if voxels > maxVoxels {
+		return fmt.Errorf("volume.largest has over %d voxels", maxVoxels)
 	}
 	return nil
 }

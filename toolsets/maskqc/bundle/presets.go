@@ -24,7 +24,7 @@ func Presets() []Manifest {
 	}}
 	for i := range presets {
 		m := &presets[i]
-		m.Version, m.Licence = FormatVersion, NonCommercial
+		m.Version, m.Licence = formatVersion, NonCommercial
 		m.Description = "nnQC's " + m.Task + " model, which works slice by slice."
 		m.Credit = "nnQC, by Marcianò et al. (doi 10.1109/TMI.2026.3714697)."
 	}

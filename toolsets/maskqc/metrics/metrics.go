@@ -34,9 +34,6 @@ func (o Overlap) Dice() float64 { return ratio(2*o.Both, o.A+o.B) }
 // IoU returns the intersection over the union, which is 1 if both regions are empty.
 func (o Overlap) IoU() float64 { return ratio(o.Both, o.A+o.B-o.Both) }
 
-// Differing counts the voxels that are in one region only.
-func (o Overlap) Differing() int { return o.A + o.B - 2*o.Both }
-
 func ratio(part, whole int) float64 {
 	if whole == 0 {
 		return 1

@@ -137,8 +137,8 @@ func (h *header) check() error {
 		return fmt.Errorf("the header declares the impossible shape %.0f", shape)
 	case size == 0:
 		return fmt.Errorf("its voxels have the data type %d; only real numbers can be read, not colours or complex ones", h.kind())
-	case product(shape[:min(3, len(shape))]) > MaxVoxels:
-		return fmt.Errorf("the header declares the shape %.0f; the limit is %d voxels in a volume", shape, MaxVoxels)
+	case product(shape[:min(3, len(shape))]) > maxVoxels:
+		return fmt.Errorf("the header declares the shape %.0f; the limit is %d voxels in a volume", shape, maxVoxels)
 	case product(shape)*size > maxDataBytes:
 		return fmt.Errorf("the header declares the shape %.0f; the limit is %d GiB of voxels in a file", shape, maxDataBytes>>30)
 	case !(offset >= 0 && offset <= maxOffset) || !h.pair && offset != 0 && offset < float64(layoutOf(h.version).size):

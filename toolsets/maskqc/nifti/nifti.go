@@ -19,10 +19,9 @@ import (
 	"toolq/toolsets/maskqc/volume"
 )
 
-// MaxVoxels bounds one volume. It is 512 × 512 × 1024.
-const MaxVoxels = 1 << 28
-
 const (
+	// maxVoxels bounds one volume. It is 512 × 512 × 1024.
+	maxVoxels    = 1 << 28
 	maxDataBytes = 8 << 30
 	maxOffset    = 256 << 20
 	// maxSurplus bounds what a compressed file may hold after its voxels.
@@ -35,17 +34,8 @@ const (
 	chunkVoxels   = 4096
 )
 
-// Error is a fault in a file, or a failure to read it.
-type Error struct {
-	Path string
-	Err  error
-}
-
-// Error names the file and the fault.
-func (e *Error) Error() string { return "cannot read " + e.Path + ": " + e.Err.Error() }
-
-// Unwrap returns the fault.
-func (e *Error) Unwrap() error { return e.Err }
+// ErrNotLabels marks an intact file whose values no mask can have.
+var ErrNotLabels = errors.New("not a label")
 
 func blame(path string, err error) error {
 	if err == nil {
@@ -54,7 +44,7 @@ func blame(path string, err error) error {
 	if e, ok := errors.AsType[*fs.PathError](err); ok && e.Path == path {
 		err = e.Err
 	}
-	return &Error{Path: path, Err: err}
+	return fmt.Errorf("cannot read %s: %w", path, err)
 }
 
 // File is an image whose header has been read. It holds nothing open.
@@ -68,7 +58,7 @@ type File struct {
 }
 
 // Open reads and checks the header of an image. Either file of a pair will do.
-// Its errors, and those of File's methods, are of the type [*Error].
+// Its errors, and those of File's methods, name the file.
 func Open(path string) (*File, error) {
 	f, err := open(path)
 	return f, blame(path, err)
@@ -142,7 +132,7 @@ func (f *File) Mask(ctx context.Context) (volume.Mask, error) {
 	return load(ctx, f, func(out []uint8, values []float64) error {
 		for i, v := range values {
 			if out[i] = uint8(int(v + 0.5)); !(math.Abs(v-float64(out[i])) <= tolerance) {
-				return fmt.Errorf("it holds the value %.6g, and a mask's labels are whole numbers from 0 to 255", v)
+				return fmt.Errorf("it holds the value %.6g, which is %w: those are whole numbers from 0 to 255", v, ErrNotLabels)
 			}
 		}
 		return nil
@@ -155,7 +145,7 @@ func (f *File) Binary(ctx context.Context) (mask volume.Mask, changed bool, err 
 	mask, err = load(ctx, f, func(out []uint8, values []float64) error {
 		for i, v := range values {
 			if !(v > -0.5) || math.IsInf(v, 1) {
-				return fmt.Errorf("it holds the value %.6g, which is no label and no probability", v)
+				return fmt.Errorf("it holds the value %.6g, which is %w and not a probability", v, ErrNotLabels)
 			}
 			if v > 0.5 {
 				out[i] = 1

@@ -136,7 +136,7 @@ func TestBadFilesGetClearErrorsAndLittleMemory(t *testing.T) {
 		runtime.ReadMemStats(&before)
 		_, err := ReadMask(t.Context(), path)
 		runtime.ReadMemStats(&after)
-		if e, ok := errors.AsType[*Error](err); !ok || e.Path != path || !strings.Contains(e.Err.Error(), c.want) {
+		if fault, named := strings.CutPrefix(fmt.Sprint(err), "cannot read "+path+": "); !named || !strings.Contains(fault, c.want) {
 			t.Errorf("%s: got %v, want %q", c.name, err, c.want)
 		}
 		if used := after.TotalAlloc - before.TotalAlloc; used > allowance {
