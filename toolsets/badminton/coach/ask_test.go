@@ -144,6 +144,7 @@ func TestRulesAnswerByTheQuestionsWords(t *testing.T) {
 		"What happens in the unresolved case?":   {"2 of 3 rallies, so the analysis asks", []string{toolDemoCase}},
 		"Tell me about the demo":                 {"3 of 3 rallies, so the analysis goes on. In the unresolved", []string{toolDemoCase}},
 		"What is my level?":                      {"I cannot give a level", []string{outcomes}},
+		"How do I improve my serve?":             {"I have not seen anybody play", []string{}},
 		"How do I improve my smash?":             {"I have not seen anybody play", []string{}},
 	} {
 		t.Run(question, func(t *testing.T) {

@@ -58,6 +58,9 @@ func TestRulesExplainEachOutcome(t *testing.T) {
 	f.explain(testkit.Object{"outcome": outcome.ShortTracking, "decline_reason": "Only 12 s, since the camera moved.", "rallies_total": 3, "rallies_covered": 1}).Expect(t,
 		"why_withheld", "No level was given: Only 12 s, since the camera moved.",
 		"tips.0", testkit.Containing("more rallies"), "tips.1", testkit.Containing("1 of 3"), "tips.2", wholeCourt, "tips.3", nil)
+	f.explain(testkit.Object{"outcome": outcome.CameraShake, "rallies_total": 3, "rallies_covered": 0}).Expect(t, "tips.1", wholeCourt, "tips.2", nil)
+	f.explain(testkit.Object{"outcome": outcome.ShortTracking, "rallies_total": 3, "rallies_covered": 3}).Expect(t,
+		"tips.1", testkit.Containing("keep this camera position"), "tips.2", nil)
 	f.explain(published).Expect(t, "why_withheld", nil, "tips.0", testkit.Containing("level 4 to 5"), "tips.3", nil)
 	f.explain(testkit.Object{"level": 3}).Expect(t, "summary.level", 3, "why_withheld", nil)
 	f.explain(testkit.Object{"status": "declined", "level": nil}).Expect(t, "why_withheld", testkit.Containing("no reason"), "tips", []string{wholeCourt})

@@ -64,7 +64,10 @@ func (q *inquiry) topics() []string {
 	refusal := w.mention("declin", "withhold", "withheld", "refus", "reject") || q.has("no level", "without a level", "not get a level", "t get a level")
 	counting := w.mention("often", "percent", "share", "proportion", "%", "outcome", "statistic", "stats", "succe", "publish") || q.has("how many")
 	analyses := w.mention("level", "job", "report", "analy", "fail", "video")
+	filming := w.mention("film", "record", "camera", "footage")
 	switch {
+	case w.mention("improv", "better", "practi", "train", "drill", "techni", "tactic", "hit", "win") && !refusal && !counting && !analyses && !filming:
+		return nil // it is about playing, although "serve", "court" and "shuttle" also name reasons for a refusal
 	case w.mention("abandon", "dropoff", "pick", "approv", "unanswered", "expire", "android", "ios", "iphone", "platform"),
 		q.has("drop off", "drop-off", "drop out", "give up", "gave up", "which player", "five minutes"),
 		w.mention("long") && w.mention("video", "upload"):
@@ -75,7 +78,7 @@ func (q *inquiry) topics() []string {
 		return []string{stats.ToolOutcomes, stats.ToolDeclines}
 	case counting:
 		return []string{stats.ToolOutcomes}
-	case refusal, w.mention("film", "record", "camera", "footage", "reason"), w.mention("why", "cause") && analyses:
+	case refusal, filming, w.mention("reason"), w.mention("why", "cause") && analyses:
 		return []string{stats.ToolDeclines}
 	case analyses:
 		return []string{stats.ToolOutcomes}

@@ -46,22 +46,25 @@ func findRemedy(code outcome.Code, text string) (remedy, bool) {
 
 // tips are the rules' advice. They rest on the summary alone, which says nothing of technique.
 func (s summary) tips() (tips []string) {
-	if r, found := findRemedy(s.outcome, s.DeclineReason); found && s.Level == nil {
-		tips = append(tips, r.advice)
+	fix, found := findRemedy(s.outcome, s.DeclineReason)
+	if found && s.Level == nil {
+		tips = append(tips, fix.advice)
 	}
 	if s.Level != nil {
 		tips = append(tips, fmt.Sprintf("Take level %v as a rough guide: film your next match from the same spot, and compare the reports.", s.Level))
 	}
-	switch known := s.Total != nil && s.Covered != nil && *s.Total > 0; {
-	case known && *s.Covered < *s.Total:
-		tips = append(tips, fmt.Sprintf("You were recognized in %d of %d rallies. Trim the video to those that you play in, and stay in view between points.", *s.Covered, *s.Total))
-	case known:
+	known := s.Total != nil && s.Covered != nil && *s.Total > 0
+	always := known && *s.Covered == *s.Total
+	switch {
+	case always:
 		tips = append(tips, fmt.Sprintf("You were recognized in every rally (%d of %d), so keep this camera position and these clothes.", *s.Covered, *s.Total))
+	case known && (*s.Covered > 0 || !found || fix.outcome == outcome.NoAnchor): // in footage that is of no use, nobody was looked for
+		tips = append(tips, fmt.Sprintf("You were recognized in %d of %d rallies. Trim the video to those that you play in, and stay in view between points.", *s.Covered, *s.Total))
 	}
-	if s.Level != nil || s.whyWithheld() == nil {
+	if s.whyWithheld() == nil {
 		return append(tips, "Watch your longest rally again, and see whether you return to the middle of the court after each shot.")
 	}
-	if !slices.Contains(tips, wholeCourt) {
+	if !always && !slices.Contains(tips, wholeCourt) {
 		tips = append(tips, wholeCourt)
 	}
 	return tips
