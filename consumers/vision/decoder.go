@@ -111,11 +111,8 @@ func (d *decoder) correct(meta *scan.Meta) {
 	const slackSec, slackShare = 0.5, 0.02
 	meta.VariableRate = d.reader.Uneven()
 	meta.Truncated = d.exhausted && d.end < (1-slackShare)*meta.DurationSec-slackSec
-	if d.end > meta.DurationSec {
+	if d.end > meta.DurationSec && (d.exhausted || meta.DurationSec > 0) { // else the length stays unknown
 		meta.DurationSec = d.end
 	}
 	meta.DurationSec = figure.Round(meta.DurationSec, 2)
-	if meta.Truncated && meta.EmptyBecause != "" {
-		meta.EmptyBecause += fmt.Sprintf(" The file is cut short: only %.1f s of its %.1f s could be read.", d.end, meta.DurationSec)
-	}
 }

@@ -3,9 +3,10 @@
 package vision
 
 import (
+	"cmp"
 	"context"
-	"fmt"
 	"image"
+	"slices"
 
 	"toolq/consumers/vision/players"
 	"toolq/consumers/vision/video"
@@ -28,12 +29,14 @@ func (Scanner) Stills(ctx context.Context, path string, times []float64) ([]imag
 	}
 	defer reader.Close()
 	stills := make([]image.Image, len(times))
-	for i, sec := range times {
-		if err := ctx.Err(); err != nil {
+	order := make([]int, len(times))
+	for i := range order {
+		order[i] = i
+	}
+	slices.SortFunc(order, func(a, b int) int { return cmp.Compare(times[a], times[b]) })
+	for _, i := range order {
+		if err := reader.Seek(ctx, times[i]); err != nil {
 			return nil, err
-		}
-		if !reader.Seek(sec) {
-			return nil, fmt.Errorf("the video has no picture at %.2f s", sec)
 		}
 		still := image.NewRGBA(image.Rect(0, 0, reader.Video.Width, reader.Video.Height))
 		if err := reader.RGBA(still); err != nil {

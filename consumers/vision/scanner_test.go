@@ -154,7 +154,7 @@ func TestScanOfAMatch(t *testing.T) {
 		if err := os.WriteFile(cut, data[:len(data)/15], 0o600); err != nil {
 			t.Fatal(err)
 		}
-		if meta := mustScan(t, scan.Request{Path: cut}).Meta; !meta.Truncated || !strings.Contains(meta.EmptyBecause, "cut short") {
+		if meta := mustScan(t, scan.Request{Path: cut}).Meta; !meta.Truncated || meta.ScannedSec > 2 {
 			t.Errorf("meta = %+v", meta)
 		}
 	})

@@ -228,8 +228,8 @@ func (in resultInput) findings(match *analysis.Match) findings {
 		Rallies: rallies, Players: []foundPlayer{}, Meta: match.Meta, Track: in.Track,
 		Caveat: cmp.Or(match.Meta.EmptyBecause, "Rallies and shots are estimates from the shuttle's flight. Confidence ranks them, and is not a probability."),
 	}
-	if match.Meta.Truncated {
-		f.Caveat = fmt.Sprintf("The file is cut short: only %g s of it could be read. %s", match.Meta.ScannedSec, f.Caveat)
+	if short := match.Shortfall(); short != "" {
+		f.Caveat = short + " " + f.Caveat
 	}
 	for _, p := range match.Footage.Players() {
 		found := foundPlayer{Player: p}

@@ -59,6 +59,9 @@ func onVideo(t *toolsets.Tool, fields ...toolsets.Field) *toolsets.Tool {
 		if err != nil {
 			return unacceptable(err)
 		}
+		if err := in.Airspace.Fits(video); err != nil {
+			return job.Errorf(job.CodeInvalid, "%s: %v", t.Name, err).AsPermanent()
+		}
 		if video.DurationSec > 0 {
 			draft.Labels[outcome.LabelVideoSec] = strconv.FormatFloat(video.DurationSec, 'f', -1, 64)
 		}

@@ -4,14 +4,17 @@ package video
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"image"
 	"os"
+	"path/filepath"
 	"sync"
 
 	"gocv.io/x/gocv"
 
 	_ "toolq/consumers/opencv" // links the libraries
+	"toolq/toolsets/badminton/probe"
 	"toolq/toolsets/badminton/scan"
 )
 
@@ -51,7 +54,11 @@ type Reader struct {
 
 // Open returns a Reader that stands on the first frame. Errors about the file wrap those of package scan.
 func Open(path string) (*Reader, error) {
-	if err := Check(path); err != nil {
+	if !filepath.IsAbs(path) {
+		return nil, fmt.Errorf("%w: %q is not the absolute path of a local file", scan.ErrNotFound, path)
+	}
+	container, err := probe.Content(path)
+	if err != nil {
 		return nil, err
 	}
 	if err := configure(); err != nil {
@@ -62,7 +69,7 @@ func Open(path string) (*Reader, error) {
 	if err != nil {
 		err = fmt.Errorf("%w: it is damaged or cut short, or holds no picture in a known codec", scan.ErrUnreadable)
 	} else {
-		err = r.start()
+		err = r.start(container.FPS)
 	}
 	if err != nil {
 		r.Close()
@@ -71,13 +78,18 @@ func Open(path string) (*Reader, error) {
 	return r, nil
 }
 
-func (r *Reader) start() error {
+func (r *Reader) start(containerFPS float64) error {
 	r.capture.Set(turnUpright, 1)
 	width, height := r.capture.Get(gocv.VideoCaptureFrameWidth), r.capture.Get(gocv.VideoCaptureFrameHeight)
 	if max(width, height) > scan.MaxSide {
 		return fmt.Errorf("%w: %.0f x %.0f pixels, and the limit is %d a side", scan.ErrTooLarge, width, height, scan.MaxSide)
 	}
 	fps := r.capture.Get(gocv.VideoCaptureFPS)
+	duration := r.capture.Get(gocv.VideoCaptureFrameCount) / fps
+	// Of a file that states no rate, as a browser's recording, FFmpeg gives the ticks of its clock.
+	if fps >= maxFPS {
+		fps = cmp.Or(containerFPS, fps)
+	}
 	if !(fps > 0 && fps <= maxFPS) {
 		return fmt.Errorf("%w: its frame rate is %g", scan.ErrNoFrames, fps)
 	}
@@ -87,7 +99,7 @@ func (r *Reader) start() error {
 	r.clock = newClock(fps, r.stamp())
 	r.Video = scan.Video{
 		FPS:         fps,
-		DurationSec: max(0, r.capture.Get(gocv.VideoCaptureFrameCount)/fps),
+		DurationSec: max(0, duration),
 		Width:       r.frame.Cols(),
 		Height:      r.frame.Rows(),
 		Rotation:    (int(r.capture.Get(orientation)) + 360) % 360,
@@ -131,14 +143,42 @@ func (r *Reader) Next(gap float64) bool {
 	return true
 }
 
-// Seek moves to the frame at a time. It returns false if there is none.
-func (r *Reader) Seek(seconds float64) bool {
-	r.capture.Set(gocv.VideoCapturePosMsec, seconds*1000)
-	if !r.read() {
-		return false
+// Seek moves on to the frame at a time, which must not be an earlier one than the current.
+func (r *Reader) Seek(ctx context.Context, seconds float64) error {
+	const near = 0.5 // s, which are decoded as quickly as they are leapt
+	from, missing := seconds-0.5/r.Video.FPS, fmt.Errorf("the video has no picture at %.2f s", seconds)
+	if r.clock.steps == 0 && r.Time() < from && !r.Next(0) { // the clock learns its origin from the second frame
+		return missing
 	}
-	r.clock.now = r.stamp() - r.clock.origin
-	return true
+	// A file of unknown length has no index to leap by.
+	if r.Video.DurationSec > 0 && from-r.Time() > near && !r.leapBefore(from) {
+		return missing
+	}
+	for r.Time() < from {
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+		if !r.Next(0) {
+			return missing
+		}
+	}
+	return nil
+}
+
+// leapBefore moves to some frame that is not after a time. OpenCV finds a time by
+// counting frames, and so goes too far where they come more slowly than on average.
+func (r *Reader) leapBefore(seconds float64) bool {
+	for margin := 0.25; ; margin *= 4 {
+		r.capture.Set(gocv.VideoCapturePosMsec, 1000*max(0, seconds-margin))
+		if r.read() {
+			if r.clock.now = r.stamp() - r.clock.origin; r.clock.now <= seconds {
+				return true
+			}
+		}
+		if margin >= seconds {
+			return false
+		}
+	}
 }
 
 // Gray scales the current frame's brightness into each of the pictures, which go from

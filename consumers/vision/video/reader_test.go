@@ -17,6 +17,25 @@ import (
 	"toolq/toolsets/badminton/scan"
 )
 
+func write(t *testing.T, name string, data []byte) string {
+	t.Helper()
+	path := filepath.Join(t.TempDir(), name)
+	if err := os.WriteFile(path, data, 0o600); err != nil {
+		t.Fatal(err)
+	}
+	return path
+}
+
+// sample returns one of the small files with which containers are tested.
+func sample(t *testing.T, name string) []byte {
+	t.Helper()
+	data, err := os.ReadFile(filepath.Join("../../../toolsets/badminton/probe/testdata", name))
+	if err != nil {
+		t.Fatal(err)
+	}
+	return data
+}
+
 // encode returns a second of black video, with a white square in its top left corner.
 func encode(t *testing.T, width, height int, fps float64) []byte {
 	t.Helper()
@@ -89,15 +108,46 @@ func TestAHighFrameRateIsThinned(t *testing.T) {
 	}
 }
 
+func TestABrowsersRecordingHasItsRealRate(t *testing.T) {
+	t.Parallel()
+	if v := open(t, sample(t, "odd/browser.webm")).Video; v.FPS < 10 || v.FPS > 40 || v.DurationSec != 0 {
+		t.Errorf("video = %+v", v)
+	}
+}
+
+func TestSeekFindsTheFrameThatAScanSaw(t *testing.T) {
+	t.Parallel()
+	for _, name := range []string{"plain.mp4", "variable.mp4", "trimmed.mp4", "plain.mkv", "plain.avi", "mpeg2.mpeg", "odd/live.webm", "odd/browser.webm"} {
+		data := sample(t, name)
+		var times []float64
+		for r := open(t, data); r.Next(0); {
+			times = append(times, r.Time())
+		}
+		for _, want := range []float64{times[0], times[len(times)/2], times[len(times)-5]} {
+			r := open(t, data)
+			if err := r.Seek(t.Context(), want); err != nil || math.Abs(r.Time()-want) > 0.5/r.Video.FPS {
+				t.Errorf("%s: came to %v s for %v s (error: %v)", name, r.Time(), want, err)
+			}
+		}
+		if open(t, data).Seek(t.Context(), 60) == nil {
+			t.Errorf("%s has a picture after its end", name)
+		}
+	}
+}
+
 func TestOpenRefuses(t *testing.T) {
 	t.Parallel()
 	whole := encode(t, 64, 64, 10)
-	for want, data := range map[error][]byte{
-		scan.ErrUnreadable: whole[:bytes.LastIndex(whole, []byte("moov"))-4],
-		scan.ErrTooLarge:   encode(t, scan.MaxSide+16, 16, 1),
+	for path, want := range map[string]error{
+		"file:clip.mp4":                        scan.ErrNotFound,
+		filepath.Join(t.TempDir(), "%03d.mp4"): scan.ErrNotFound,
+		write(t, "cut.mp4", whole[:bytes.LastIndex(whole, []byte("moov"))-4]):   scan.ErrUnreadable,
+		write(t, "playlist.mp4", []byte("#EXTM3U\n#EXTINF:1,\nfine.mp4\n")):     scan.ErrUnreadable,
+		write(t, "concat.mp4", []byte("ffconcat version 1.0\nfile fine.mp4\n")): scan.ErrUnreadable,
+		write(t, "wide.mp4", encode(t, scan.MaxSide+16, 16, 1)):                 scan.ErrTooLarge,
 	} {
-		if _, err := Open(write(t, "clip.mp4", data)); !errors.Is(err, want) || !scan.Refused(err) {
-			t.Errorf("error = %v, want %v", err, want)
+		if _, err := Open(path); !errors.Is(err, want) || !scan.Refused(err) {
+			t.Errorf("%s: error = %v, want %v", path, err, want)
 		}
 	}
 }

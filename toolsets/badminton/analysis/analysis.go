@@ -37,6 +37,9 @@ type Analysis struct {
 // A Report is the result of analyze_match.
 type Report struct {
 	outcome.Summary
+	// ScannedSec is how much of the video the figures describe, and Caveat says so if that is not all of it.
+	ScannedSec float64 `json:"scanned_sec"`
+	Caveat     string  `json:"caveat,omitempty"`
 	// Movement is nil unless the player was followed.
 	*Movement
 	// Scores are the parts of the level, by the rubric's measures.
@@ -61,7 +64,8 @@ type Rally struct {
 // Run takes the gates. It fails only if Ask does, or returns nobody.
 func (a *Analysis) Run() (Report, error) {
 	r := &a.report
-	r.VideoSec, r.RalliesTotal, r.Rallies = a.Meta.DurationSec, len(a.Rallies), []Rally{}
+	r.VideoSec, r.RalliesTotal, r.Rallies = max(a.Meta.DurationSec, a.Meta.ScannedSec), len(a.Rallies), []Rally{}
+	r.ScannedSec, r.Caveat = a.Meta.ScannedSec, a.Shortfall()
 	for _, rally := range a.Rallies {
 		r.ShotsTotal += rally.Shots
 		r.LongestRallySec = max(r.LongestRallySec, figure.Round(rally.EndSec-rally.StartSec, 1))

@@ -124,6 +124,20 @@ func TestEachGateWithholdsTheLevel(t *testing.T) {
 	}
 }
 
+func TestAReportSaysWhatWasNotRead(t *testing.T) {
+	for want, c := range map[string]struct {
+		scanned   float64
+		truncated bool
+	}{"": {14.9, false}, "first 12 s": {12, false}, "cut short: only 12 s": {12, true}} {
+		result := filmed(red)
+		result.Meta.ScannedSec, result.Meta.Truncated = c.scanned, c.truncated
+		r := run(t, prepare(t, result, identity.Near))
+		if r.ScannedSec != c.scanned || !strings.Contains(r.Caveat, want) || (r.Caveat == "") != (want == "") {
+			t.Errorf("%+v: %g s, with the caveat %q", c, r.ScannedSec, r.Caveat)
+		}
+	}
+}
+
 func TestAPersonIsAskedOnceAndTheAnswerCounts(t *testing.T) {
 	for _, c := range []struct {
 		player, why string

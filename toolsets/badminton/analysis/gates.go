@@ -72,7 +72,7 @@ func (a *Analysis) cameraGate() bool {
 	return a.take(check{
 		Gate: Gate{
 			Node: "CAMERA_GATE", Passed: steady,
-			Finding: fmt.Sprintf("the camera drifted by %.2f%% of the picture's width and shook by %.2f%%, and the limits are %g%% and %g%%",
+			Finding: fmt.Sprintf("the camera drifted by %g%% of the picture's width and shook by %g%%, and the limits are %g%% and %g%%",
 				camera.DriftPct, camera.ShakePct, limits.MaxDriftPct, limits.MaxShakePct),
 		},
 		from: fromScan, declines: outcome.CameraShake, rule: "drift_pct <= max_drift_pct and shake_pct <= max_shake_pct",

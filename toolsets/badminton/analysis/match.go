@@ -29,6 +29,17 @@ func FromScan(result *scan.Result) Match {
 	return Match{Meta: result.Meta, Rallies: result.Rallies, Footage: identity.FromScan(result)}
 }
 
+// Shortfall says in a sentence why the scan ended before the video does, and is empty if it did not.
+func (m *Match) Shortfall() string {
+	switch meta := m.Meta; {
+	case meta.Truncated:
+		return fmt.Sprintf("The file is cut short: only %g s of its %g s could be read.", meta.ScannedSec, meta.DurationSec)
+	case meta.DurationSec == 0 || meta.ScannedSec < meta.DurationSec-1: // sound may outlast the pictures
+		return fmt.Sprintf("Only the first %g s of the video were read; max_minutes sets that, up to %d.", meta.ScannedSec, scan.MaxSeconds/60)
+	}
+	return ""
+}
+
 // Choices lists the ways to name a player; see [Choose].
 func Choices() []string {
 	choices := []string{identity.Near, identity.Far}

@@ -33,6 +33,13 @@ var (
 // File describes a video. What the container does not state is zero. Every
 // error is one for which [scan.Refused] holds.
 func File(path string) (scan.Video, error) {
+	return open(path, slices.Contains(extensions, strings.ToLower(filepath.Ext(path))))
+}
+
+// Content is [File] for a file of any name.
+func Content(path string) (scan.Video, error) { return open(path, true) }
+
+func open(path string, wellNamed bool) (scan.Video, error) {
 	info, err := os.Stat(path)
 	switch {
 	case errors.Is(err, fs.ErrPermission):
@@ -41,7 +48,7 @@ func File(path string) (scan.Video, error) {
 		return scan.Video{}, fmt.Errorf("%w: %s", scan.ErrNotFound, path)
 	case !info.Mode().IsRegular(): // opening a pipe could block for good
 		return scan.Video{}, fmt.Errorf("%w: %s is not a plain file", scan.ErrNotFound, path)
-	case !slices.Contains(extensions, strings.ToLower(filepath.Ext(path))):
+	case !wellNamed:
 		return scan.Video{}, fmt.Errorf("%w: %s does not end in one of %s", scan.ErrNotVideo, path, strings.Join(extensions, " "))
 	case info.Size() > scan.MaxFileBytes:
 		return scan.Video{}, fmt.Errorf("%w: the file has %d bytes; the limit is %d GiB", scan.ErrTooLarge, info.Size(), scan.MaxFileBytes>>30)
@@ -54,7 +61,7 @@ func File(path string) (scan.Video, error) {
 	return Read(f, info.Size())
 }
 
-// Read is [File] for the content alone.
+// Read is [Content] for a file that is open.
 func Read(r io.ReaderAt, size int64) (scan.Video, error) {
 	f := &file{r: r, size: size, budget: maxBytes}
 	v, err := container(f.at(0, 3*transportPacket))(f)

@@ -18,6 +18,7 @@ type Result struct {
 
 // Meta describes the video and how the scan went.
 type Meta struct {
+	// Video has no DurationSec if the file states none, and was not read to its end.
 	Video
 	ScannedSec float64 `json:"scanned_sec"`
 	// VariableRate is set when the frames are unevenly spaced. FPS is then their mean rate.

@@ -114,6 +114,24 @@ func (a Airspace) Validate() error {
 	return nil
 }
 
+// Fits reports why a region cannot be meant for a picture, if its size is known.
+func (a Airspace) Fits(v Video) error {
+	const least = 16 // pixels: a flight takes more
+	if len(a) == 0 || v.Width == 0 || v.Height == 0 {
+		return nil
+	}
+	for axis, size := range [...]float64{float64(v.Width), float64(v.Height)} {
+		from, to := a[0][axis], a[0][axis]
+		for _, p := range a {
+			from, to = min(from, p[axis]), max(to, p[axis])
+		}
+		if min(to, size)-max(from, 0) < least {
+			return fmt.Errorf("airspace covers next to none of the picture: give it in pixels, of which there are %d by %d", v.Width, v.Height)
+		}
+	}
+	return nil
+}
+
 // Contains reports whether p lies in the region.
 func (a Airspace) Contains(p Point) bool {
 	corners, inside := a.polygon(), false

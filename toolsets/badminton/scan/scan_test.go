@@ -47,4 +47,13 @@ func TestAirspace(t *testing.T) {
 			t.Errorf("%v was accepted", bad)
 		}
 	}
+	picture := Video{Width: 640, Height: 360}
+	if err := errors.Join(Airspace{{900, 300}, {-50, -50}}.Fits(picture), rectangle.Fits(Video{}), Airspace{}.Fits(picture)); err != nil {
+		t.Error(err)
+	}
+	for _, bad := range []Airspace{{{0.1, 0}, {0.9, 0.8}}, {{700, 0}, {1200, 300}}} {
+		if bad.Fits(picture) == nil {
+			t.Errorf("%v was accepted for %+v", bad, picture)
+		}
+	}
 }

@@ -1,6 +1,7 @@
 #!/bin/sh
 # Makes the videos in this folder from ffmpeg's test pattern, and writes to
 # facts.tsv the seconds and the frame rate that ffprobe finds by decoding them.
+# odd/browser.webm is not made here: it is a canvas, recorded by Chromium's MediaRecorder.
 set -eu
 cd "$(dirname "$0")"
 
