@@ -7,6 +7,7 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
+	"reflect"
 	"runtime"
 	"runtime/debug"
 	"time"
@@ -66,12 +67,12 @@ func Open(cfg Config) (*Engine, error) {
 		err = e.use(device, threads)
 	} else if why := e.use(firstCard, threads); why != nil {
 		e.log.Info("models will run on the CPU", "reason", why)
-		err = e.use(CPU, threads)
+		err = e.use(cpu, threads)
 	}
 	if err != nil {
 		return nil, err
 	}
-	if e.batch = cmp.Or(int(cfg.Batch), cudaBatch); e.Device == CPU {
+	if e.batch = cmp.Or(int(cfg.Batch), cudaBatch); e.Device == cpu {
 		e.batch = cmp.Or(int(cfg.Batch), cpuBatch)
 	}
 	return e, nil
@@ -79,7 +80,7 @@ func Open(cfg Config) (*Engine, error) {
 
 func (e *Engine) use(device Device, threads int) error {
 	options, err := sessionOptions(device, threads)
-	if err == nil && device != CPU {
+	if err == nil && device != cpu {
 		if err = try(options); err != nil {
 			release(options)
 		}
@@ -98,7 +99,7 @@ func try(options *ort.SessionOptions) error {
 	if err != nil {
 		return err
 	}
-	m, err := load(context.Background(), b, options)
+	m, err := load(b, options)
 	if err == nil {
 		m.close()
 	}
@@ -125,7 +126,7 @@ func (e *Engine) Reconstruct(ctx context.Context, req maskqc.Request) (out maskq
 	case <-ctx.Done():
 		return out, context.Cause(ctx)
 	}
-	m, err := e.model(ctx, req)
+	m, err := e.model(req)
 	if err != nil {
 		return out, err
 	}
@@ -142,10 +143,10 @@ func (e *Engine) Reconstruct(ctx context.Context, req maskqc.Request) (out maskq
 }
 
 // model returns the request's model, warm if it can.
-func (e *Engine) model(ctx context.Context, req maskqc.Request) (*model, error) {
+func (e *Engine) model(req maskqc.Request) (*model, error) {
 	task := req.Bundle.Task
 	if m := e.models[task]; m != nil {
-		if m.bundle.Fingerprint() == req.Bundle.Fingerprint() {
+		if reflect.DeepEqual(m.bundle.Graphs, req.Bundle.Graphs) {
 			return m, nil
 		}
 		m.close()
@@ -153,7 +154,7 @@ func (e *Engine) model(ctx context.Context, req maskqc.Request) (*model, error) 
 	}
 	req.Progress(0, 0, fmt.Sprintf("loading the %s model", task))
 	started := time.Now()
-	m, err := load(ctx, req.Bundle, e.options)
+	m, err := load(req.Bundle, e.options)
 	if err != nil {
 		return nil, err
 	}

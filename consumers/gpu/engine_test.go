@@ -30,7 +30,7 @@ func must[T any](v T, err error) T {
 
 func openEngine(t *testing.T) *Engine {
 	t.Helper()
-	e := must(Open(Config{Device: CPU, Threads: 1, Log: slog.New(slog.DiscardHandler)}))
+	e := must(Open(Config{Device: cpu, Threads: 1, Log: slog.New(slog.DiscardHandler)}))
 	t.Cleanup(e.Close)
 	return e
 }
@@ -39,7 +39,7 @@ func request(t *testing.T, scan, mask string) maskqc.Request {
 	b := must(bundle.Builtin())
 	return maskqc.Request{
 		Bundle: b, Steps: b.Steps, Seed: 42, Progress: func(int, int, string) {},
-		Scan: must(nifti.ReadScan(t.Context(), scan)), Mask: must(nifti.ReadMask(t.Context(), mask)),
+		Scan: must(must(nifti.Open(scan)).Scan(t.Context())), Mask: must(nifti.ReadMask(t.Context(), mask)),
 	}
 }
 
@@ -169,6 +169,15 @@ func TestAnotherBundleReplacesTheWarmOne(t *testing.T) {
 	req.Steps = 1
 	must(e.Reconstruct(t.Context(), req))
 
+	// The same files, whose manifest has come to name other inputs.
+	req.Bundle = must(bundle.Builtin())
+	g := req.Bundle.Graphs[bundle.Condition]
+	g.Inputs = []string{"scan", "atlas"}
+	req.Bundle.Graphs[bundle.Condition] = g
+	if _, err := e.Reconstruct(t.Context(), req); err == nil || !strings.Contains(err.Error(), `the input "atlas"`) {
+		t.Errorf("got %v, want an error about the new manifest's input", err)
+	}
+
 	dir := t.TempDir()
 	if err := errors.Join(os.CopyFS(dir, os.DirFS(shippedDir)), os.WriteFile(dir+"/decode.onnx", []byte("no graph"), 0o600)); err != nil {
 		t.Fatal(err)
@@ -185,7 +194,7 @@ func TestCardThatIsNotThere(t *testing.T) {
 	}
 	e := must(Open(Config{Log: slog.New(slog.DiscardHandler)}))
 	defer e.Close()
-	if e.Device != CPU && e.Device != firstCard {
+	if e.Device != cpu && e.Device != firstCard {
 		t.Errorf("auto chose %q", e.Device)
 	}
 }

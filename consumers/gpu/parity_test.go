@@ -131,7 +131,7 @@ func TestParityOfConvertedModels(t *testing.T) {
 
 			// The graphs were traced with two slices, and the reference takes all three at once.
 			req.Bundle = must(bundle.Open(dir + "/bundle"))
-			r := recorder{must(openEngine(t).model(t.Context(), req)), map[string][]float32{}}
+			r := recorder{must(openEngine(t).model(req)), map[string][]float32{}}
 			out := must(reconstructSlices(t.Context(), sampler{r, req.Steps, 42}, req, 2))
 			compareValues(t, "context", r.outputs[bundle.Condition], dir+"/context.f32")
 			compareValues(t, "class scores", r.outputs[bundle.Decode], dir+"/scores.f32")

@@ -6,9 +6,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sync"
 	"time"
 
 	ort "github.com/yalue/onnxruntime_go"
+	"golang.org/x/sync/errgroup"
 
 	"toolq/toolsets/maskqc/bundle"
 	"toolq/toolsets/maskqc/bundle/shipped"
@@ -57,33 +59,32 @@ func useCUDA(options *ort.SessionOptions, index string) error {
 	return errors.Join(err, cuda.Destroy())
 }
 
-// load verifies and loads a bundle's graphs.
-func load(ctx context.Context, b *bundle.Bundle, options *ort.SessionOptions) (*model, error) {
+// load verifies and loads a bundle's graphs, all at once: the runtime spends one core on each.
+func load(b *bundle.Bundle, options *ort.SessionOptions) (*model, error) {
 	m := &model{bundle: b, sessions: map[string]*ort.DynamicAdvancedSession{}}
-	for _, graph := range []string{bundle.Condition, bundle.Denoise, bundle.Decode} {
-		err := context.Cause(ctx)
-		if err == nil {
-			err = m.add(graph, options)
-		}
-		if err != nil {
-			m.close()
-			return nil, err
-		}
+	var mu sync.Mutex
+	var loading errgroup.Group
+	for name, graph := range b.Graphs {
+		loading.Go(func() error {
+			data, err := b.ReadGraph(name, shipped.Graphs())
+			if err != nil {
+				return err
+			}
+			session, err := ort.NewDynamicAdvancedSessionWithONNXData(data, graph.Inputs, []string{"output"}, options)
+			if err != nil {
+				return fmt.Errorf("loading the %s graph of the %s model: %w", name, b.Task, err)
+			}
+			mu.Lock()
+			defer mu.Unlock()
+			m.sessions[name] = session
+			return nil
+		})
+	}
+	if err := loading.Wait(); err != nil {
+		m.close()
+		return nil, err
 	}
 	return m, nil
-}
-
-func (m *model) add(graph string, options *ort.SessionOptions) error {
-	data, err := m.bundle.ReadGraph(graph, shipped.Graphs())
-	if err != nil {
-		return err
-	}
-	session, err := ort.NewDynamicAdvancedSessionWithONNXData(data, m.bundle.Graphs[graph].Inputs, []string{"output"}, options)
-	if err != nil {
-		return fmt.Errorf("loading the %s graph of the %s model: %w", graph, m.bundle.Task, err)
-	}
-	m.sessions[graph] = session
-	return nil
 }
 
 func (m *model) close() {

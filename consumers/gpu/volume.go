@@ -64,8 +64,12 @@ func newView(model *bundle.Volume, mask volume.Mask) (view, error) {
 			return view{}, unfit("the mask spreads over %s voxels of %s mm, but %s", times(mask.Bounds().Dims()), times(mask.Spacing), trained).
 				WithHint("Check the task. If the mask has several organs, such as a left and a right one, check each on its own.")
 		}
+		var outside string
+		if inside < all {
+			outside = fmt.Sprintf(" The mask's voxels outside that box, %d of %d, count as wrong.", all-inside, all)
+		}
 		v.warn("Only %s voxels around the mask were examined, since %s. A mask in the wrong place may go unnoticed, "+
-			"and the %d of its voxels outside that box count as wrong.", times(v.box.Dims()), trained, all-inside)
+			"and a good one may score lower than on a cropped scan.%s", times(v.box.Dims()), trained, outside)
 	}
 	return v, nil
 }

@@ -19,6 +19,7 @@ func TestViewIsBoundedByTheModel(t *testing.T) {
 		"finer":          {dims: [3]int{70, 100, 64}, mm: 0.5, padded: [3]int{40, 56, 32}, says: "resampled"},
 		"small":          {dims: [3]int{20, 50, 32}, mm: 1, padded: [3]int{24, 56, 32}, says: "covers little"},
 		"a whole head":   {dims: [3]int{120, 100, 90}, mm: 1, padded: [3]int{40, 64, 48}, says: "Only 40×60×48 voxels"},
+		"too long":       {dims: [3]int{120, 50, 32}, organ: [3]int{50, 20, 20}, mm: 1, padded: [3]int{40, 56, 32}, says: "outside that box, 4000 of 20000,"},
 		"in metres":      {dims: [3]int{35, 50, 32}, mm: 0.001, says: "voxels of 0.001×"},
 		"in micrometres": {dims: [3]int{35, 50, 32}, mm: 1000, says: "voxels of 1000×"},
 		"another organ":  {dims: [3]int{60, 60, 60}, organ: [3]int{50, 50, 50}, mm: 3, says: "the mask spreads over 50×50×50"},

@@ -157,15 +157,6 @@ func (f *File) Binary(ctx context.Context) (mask volume.Mask, changed bool, err 
 	return mask, changed, err
 }
 
-// ReadScan opens an image and returns its first volume.
-func ReadScan(ctx context.Context, path string) (volume.Scan, error) {
-	f, err := Open(path)
-	if err != nil {
-		return volume.Scan{}, err
-	}
-	return f.Scan(ctx)
-}
-
 // ReadMask opens an image and returns its first volume as labels.
 func ReadMask(ctx context.Context, path string) (volume.Mask, error) {
 	f, err := Open(path)

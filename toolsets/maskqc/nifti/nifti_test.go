@@ -53,6 +53,14 @@ func save(t testing.TB, path string, data []byte) string {
 	return path
 }
 
+func readScan(t *testing.T, path string) (volume.Scan, error) {
+	f, err := Open(path)
+	if err != nil {
+		return volume.Scan{}, err
+	}
+	return f.Scan(t.Context())
+}
+
 func expectNumbered(t *testing.T, path string) {
 	t.Helper()
 	if m, err := ReadMask(t.Context(), path); err != nil || !slices.Equal(m.Data, []uint8{0, 1, 2, 3, 4, 5, 6, 7}) || m.Spacing != [3]float64{1, 2, 3} {
@@ -180,7 +188,7 @@ func TestWhatIsWrittenReadsBack(t *testing.T) {
 		if err := Write(path, scan); err != nil {
 			t.Fatal(err)
 		}
-		if got, err := ReadScan(t.Context(), path); err != nil || got.Grid != scan.Grid || !slices.Equal(got.Data, scan.Data) {
+		if got, err := readScan(t, path); err != nil || got.Grid != scan.Grid || !slices.Equal(got.Data, scan.Data) {
 			t.Errorf("%s has %v, want %v: %v", name, got.Grid, scan.Grid, err)
 		}
 	}
@@ -207,7 +215,7 @@ func FuzzRead(f *testing.F) {
 	f.Add(image(1, true, typeUint8, func(h *header) { h.codes[1], h.sform = 1, [12]float64{1: 1, 4: 2, 10: -3} }))
 	path := filepath.Join(f.TempDir(), "fuzz.nii")
 	f.Fuzz(func(t *testing.T, data []byte) {
-		scan, err := ReadScan(t.Context(), save(t, path, data))
+		scan, err := readScan(t, save(t, path, data))
 		if err != nil {
 			return
 		}
