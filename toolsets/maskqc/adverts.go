@@ -22,7 +22,7 @@ const (
 	boardPatience = 2 * time.Second
 )
 
-func boardKey() job.DocKey { return job.DocKey{Kind: Name, ID: "models"} }
+func boardKey() job.DocKey { return job.DocKey{Kind: toolsetName, ID: "models"} }
 
 // The board is a document on which workers list their installed models, for
 // gateways that do not share their disk.

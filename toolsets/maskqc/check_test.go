@@ -7,6 +7,7 @@ import (
 	"image/png"
 	"math"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -114,6 +115,7 @@ func TestBadCallsFailForGoodWithAHint(t *testing.T) {
 		{args{"mask": good, "image": save(d, "nan.nii", paint(func(x, _, _ int) float32 { return float32(math.Log(float64(x - 1))) }))}, "NaN or infinite in 384 of"},
 		{args{"mask": good, "save_reconstruction": good}, "would overwrite"},
 		{args{"mask": good, "save_reconstruction": "model.png"}, "must end in .nii"},
+		{args{"mask": good, "save_reconstruction": filepath.Dir(d.path("folder.nii/file"))}, "is a folder"},
 		{args{"mask": good, "save_reconstruction": "nowhere/model.nii"}, "no folder"},
 	} {
 		_, err := d.try(c.args)

@@ -49,6 +49,8 @@ func openInputs(args checkArgs) (in *inputs, err error) {
 	case args.Save == "":
 	case !nifti.Writable(args.Save):
 		return nil, invalid("save_reconstruction: %s must end in .nii or .nii.gz", args.Save).WithHint("Name a file, not a folder.")
+	case isFolder(args.Save):
+		return nil, invalid("save_reconstruction: %s is a folder", args.Save).WithHint("Name a file.")
 	case !inVisibleFolder(args.Save):
 		return nil, invalid("save_reconstruction: there is no folder %s", filepath.Dir(args.Save)).WithHint("Create it first.")
 	case sameFile(args.Save, args.Image) || sameFile(args.Save, args.Mask):
@@ -57,8 +59,10 @@ func openInputs(args checkArgs) (in *inputs, err error) {
 	return in, nil
 }
 
-func inVisibleFolder(path string) bool {
-	info, err := os.Stat(filepath.Dir(path))
+func inVisibleFolder(path string) bool { return isFolder(filepath.Dir(path)) }
+
+func isFolder(path string) bool {
+	info, err := os.Stat(path)
 	return err == nil && info.IsDir()
 }
 

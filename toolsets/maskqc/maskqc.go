@@ -17,9 +17,9 @@ import (
 
 // The names of the toolset and of its queued tools.
 const (
-	Name      = "maskqc"
-	CheckMask = "check_mask"
-	RankMasks = "rank_masks"
+	toolsetName = "maskqc"
+	CheckMask   = "check_mask"
+	rankMasks   = "rank_masks"
 )
 
 // Config is what the tools need in a gateway.
@@ -34,7 +34,7 @@ type Config struct {
 func Toolset(cfg Config) toolsets.Toolset {
 	check := checkTool()
 	return toolsets.Toolset{
-		Name: Name, Description: "Score segmentation masks against their scans, without ground truth.",
+		Name: toolsetName, Description: "Score segmentation masks against their scans, without ground truth.",
 		Tools: []*toolsets.Tool{cfg.listTool(), check, cfg.explainTool(), rankTool(check)},
 	}
 }

@@ -26,7 +26,7 @@ func rankTool(check *toolsets.Tool) *toolsets.Tool {
 		return &jsonschema.Schema{Type: "integer", Minimum: new(1.0), Maximum: new(float64(toolsets.MaxBatchRows)), Description: description}
 	}
 	return &toolsets.Tool{
-		Name: RankMasks, Mode: toolsets.Wait, Flat: true, Priority: job.Low, Hints: toolsets.Hints{ReadOnly: true, Idempotent: true},
+		Name: rankMasks, Mode: toolsets.Wait, Flat: true, Priority: job.Low, Hints: toolsets.Hints{ReadOnly: true, Idempotent: true},
 		Spread: &toolsets.Spread{Batch: rankBatch, Sort: sortRows, Result: rankResult},
 		Screen: respell, Prepare: func(d *toolsets.Draft) error {
 			d.Calls = append(d.Calls, check)
@@ -55,7 +55,7 @@ func rankTool(check *toolsets.Tool) *toolsets.Tool {
 func prepareRank(d *toolsets.Draft) error {
 	var args rankArgs
 	if err := d.Args.Decode(&args); err != nil {
-		return invalid("%s: %v", RankMasks, err)
+		return invalid("%s: %v", rankMasks, err)
 	}
 	d.LimitWindow(args.Parallel)
 	var cases []Case
@@ -68,7 +68,7 @@ func prepareRank(d *toolsets.Draft) error {
 	case csv != "" && images+masks == "" && args.Cases == nil:
 		cases, err = readCSV(csv)
 	default:
-		err = invalid("%s needs exactly one cohort", RankMasks).
+		err = invalid("%s needs exactly one cohort", rankMasks).
 			WithHint("Give the folders images and masks; or csv; or cases, each with an image and a mask.")
 	}
 	if err == nil {

@@ -17,7 +17,7 @@ import (
 // pairs returns the cohort of a call, as "image>mask" from the desk's folder.
 func (d *desk) pairs(given args) (pairs []string, err error) {
 	given["task"] = "hippocampus"
-	checked, err := d.draft(maskqc.RankMasks, given)
+	checked, err := d.draft("rank_masks", given)
 	var drafted struct{ Cases []maskqc.Case }
 	d.must(checked.Decode(&drafted))
 	for _, c := range drafted.Cases {
@@ -77,9 +77,9 @@ func TestACohortFromATable(t *testing.T) {
 
 // rank runs a cohort's rows one after another, and sums them up.
 func (d *desk) rank(given args) (testkit.Object, error) {
-	checked, err := d.draft(maskqc.RankMasks, given)
+	checked, err := d.draft("rank_masks", given)
 	d.must(err)
-	tool := d.tool(maskqc.RankMasks)
+	tool := d.tool("rank_masks")
 	batch, err := tool.Rows(checked)
 	d.must(err)
 	rows := make([]job.Job, len(batch.Rows))
@@ -125,7 +125,7 @@ func TestARankingIsWorstFirstAndKeepsItsFailuresApart(t *testing.T) {
 	many := args{"task": "hippocampus", "cases": slices.Repeat(cases, 10)}
 	r, err := d.rank(many)
 	d.must(err)
-	if r.Expect(t, "scored", 40, "note", containing("get_batch_results")); !toolsets.Fits(r) || len(r.Objects("ranking")) < 5 {
+	if r.Expect(t, "scored", 40, "note", containing("get_batch_results"), "note", containing("limit is 10 lists all unmatched")); !toolsets.Fits(r) || len(r.Objects("ranking")) < 5 {
 		t.Errorf("the default reply has %d cases in %d bytes", len(r.Objects("ranking")), len(r.String()))
 	}
 	many["limit"] = 100

@@ -3,6 +3,7 @@ package maskqc
 import (
 	"cmp"
 	"encoding/json"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -159,7 +160,10 @@ func (r ranking) limited(limit int) ranking {
 func (r ranking) cut(ranked, failures int) ranking {
 	r.Ranking, r.Failures, r.UnmatchedCases = r.Ranking[:min(ranked, r.Scored)], r.Failures[:min(failures, r.Failed)], r.UnmatchedCases[:min(failures, r.Unmatched)]
 	if ranked < r.Scored || failures < r.Failed {
-		r.Note = "The lists are cut short. get_batch_results with this job_id has every case, worst first and then the failed ones."
+		r.Note = "The lists are cut short. get_batch_results with this job_id has every matched case, worst first and then the failed ones."
+	}
+	if failures < r.Unmatched {
+		r.Note = strings.TrimSpace(fmt.Sprintf("%s Only a call whose limit is %d lists all unmatched cases.", r.Note, r.Unmatched))
 	}
 	return r
 }
