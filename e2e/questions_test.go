@@ -279,6 +279,11 @@ func TestQuestionsHoldNoSlotAndOutliveTheDaemon(t *testing.T) {
 	if site.Read("saved.png") != tinyPNG {
 		t.Error("the picture has not outlived the daemon")
 	}
+	saved := "new/folder/" + survey + "-1.png"
+	if site.JSON("pictures", survey, "--dir", "new/folder").Expect(t, "pictures", []string{saved}); site.Read(saved) != tinyPNG {
+		t.Error("toolq pictures saved something else")
+	}
+	site.JSON("pictures", yes).Expect(t, "error_code", "not_found")
 	if r := site.Run("answer", survey, "side=up"); r.Code == 0 || !strings.Contains(r.Stderr, "left") {
 		t.Errorf("an answer that does not fit: %+v", r)
 	}

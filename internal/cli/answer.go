@@ -6,7 +6,6 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"os"
 	"strings"
 
 	"github.com/google/jsonschema-go/jsonschema"
@@ -32,7 +31,7 @@ func (a *app) answer() *cobra.Command {
 			var err error
 			switch given := input != "" || len(words) > 0; {
 			case picture != "":
-				return savePicture(ctx, client, *q, picture)
+				return a.savePictures(ctx, client, j, func(int, job.Blob) string { return picture })
 			case given:
 				err = a.answerWith(ctx, client, *q, input, words)
 			case isTerminal(a.stdin):
@@ -93,7 +92,7 @@ func (a *app) interview(ctx context.Context, client *producers.Client, q job.Que
 		return err
 	}
 	if fmt.Fprintln(a.stderr, printable(q.Message)); q.Picture != nil {
-		fmt.Fprintf(a.stderr, "(It comes with a picture: `toolq answer %s --picture FILE` saves it.)\n", q.JobID)
+		fmt.Fprintf(a.stderr, "(It comes with a picture: `toolq pictures %s` saves it.)\n", q.JobID)
 	}
 	in := bufio.NewReader(a.stdin)
 	for {
@@ -132,15 +131,4 @@ func readLine(ctx context.Context, in *bufio.Reader) (string, error) {
 	case <-ctx.Done():
 		return "", ctx.Err()
 	}
-}
-
-func savePicture(ctx context.Context, client *producers.Client, q job.Question, path string) error {
-	if q.Picture == nil {
-		return job.Errorf(job.CodeNotFound, "the question has no picture")
-	}
-	data, err := client.Blob(ctx, *q.Picture)
-	if err != nil {
-		return err
-	}
-	return os.WriteFile(path, data, 0o600)
 }
