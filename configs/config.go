@@ -13,7 +13,6 @@ import (
 	"os"
 	"path/filepath"
 	"reflect"
-	"regexp"
 	"runtime"
 	"slices"
 	"strconv"
@@ -149,6 +148,11 @@ func Load(path string, getenv func(string) string) (Config, error) {
 func readFile[T any](path string, into *T) error {
 	f, err := os.Open(path)
 	if errors.Is(err, fs.ErrNotExist) {
+		// Settings such as allowed_roots must not be passed over for a letter.
+		misnamed := strings.TrimSuffix(path, ".yaml") + ".yml"
+		if _, err := os.Stat(misnamed); err == nil {
+			return fmt.Errorf("there is only %s; rename it", filepath.Base(misnamed))
+		}
 		return nil
 	} else if err != nil {
 		return err
@@ -175,35 +179,16 @@ func decode[T any](data []byte, into *T) error {
 		err = fmt.Errorf("line %d: the file has more than one document", second.Line)
 	}
 	if err == nil {
-		err = errors.Join(matchKeys(doc.Content[0], reflect.TypeFor[T](), ""), doc.Decode(into))
+		// It is decoded even if it is wrong, so that a later version is recognised.
+		err = cmp.Or(checkShape(doc.Content[0], reflect.TypeFor[T](), ""), doc.Decode(into))
 	}
 	if err == nil {
 		return nil
 	}
-	message := strings.NewReplacer("yaml: unmarshal errors:\n  ", "", "yaml: ", "", "\n  ", "; ", "\n", "; ").Replace(err.Error())
-	wrongType := regexp.MustCompile("cannot unmarshal !!\\w+ ?(`[^`]*`)? into ([^\\s;]+)")
-	return errors.New(wrongType.ReplaceAllString(message, "the value $1 is not of the type $2"))
-}
-
-// matchKeys spells the keys of a mapping as the fields of a struct have them,
-// whatever their letter case, and refuses a key that is no field.
-func matchKeys(mapping *yaml.Node, of reflect.Type, prefix string) error {
-	if mapping.Kind != yaml.MappingNode || of.Kind() != reflect.Struct {
-		return nil
-	}
-	fields := reflect.VisibleFields(of)
-	for pair := range slices.Chunk(mapping.Content, 2) {
-		key := pair[0]
-		key.Value = strings.ToLower(key.Value)
-		i := slices.IndexFunc(fields, func(f reflect.StructField) bool { return f.Tag.Get("yaml") == key.Value })
-		if i < 0 {
-			return fmt.Errorf("line %d: unknown setting %q", key.Line, prefix+key.Value)
-		}
-		if err := matchKeys(pair[1], fields[i].Type, prefix+key.Value+"."); err != nil {
-			return err
-		}
-	}
-	return nil
+	return errors.New(strings.NewReplacer(
+		"yaml: unmarshal errors:\n  ", "", "yaml: ", "", "\n  ", "; ", "\n", "; ",
+		"cannot start any token", "cannot start any token (indent with spaces, not tabs, and quote text that starts with a symbol)",
+	).Replace(err.Error()))
 }
 
 func (c *Config) readEnvironment(getenv func(string) string) error {

@@ -47,13 +47,29 @@ func TestAnEmptyOrMissingFileMeansTheDefaults(t *testing.T) {
 	}
 }
 
+func TestAMisnamedFileIsNotPassedOver(t *testing.T) {
+	dir := t.TempDir()
+	if err := os.WriteFile(filepath.Join(dir, "config.yml"), []byte("allowed_roots: [/data]"), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	if _, err := configs.Load(filepath.Join(dir, "config.yaml"), os.Getenv); err == nil || !strings.Contains(err.Error(), "config.yml; rename it") {
+		t.Errorf("got %v", err)
+	}
+}
+
 func TestMistakesAreNamed(t *testing.T) {
 	for text, want := range map[string]string{
 		"\nallowed_root: [/a]":          `line 2: unknown setting "allowed_root"`,
 		"worker:\n  leas: 1s":           `line 2: unknown setting "worker.leas"`,
 		"retention: 30":                 `line 1: "30" is not a length of time`,
 		"max_log_size: big":             `line 1: "big" is not a size`,
-		"http: {port: web}":             "line 1: the value `web` is not of the type int",
+		"http: {port: web}":             "line 1: http.port must be a whole number",
+		"allowed_roots: /data":          "line 1: allowed_roots must be a list",
+		"allowed_roots:\n- ~":           `line 2: allowed_roots has an empty entry; for your home folder, write "~"`,
+		"worker: {pools: [a]}":          "worker.pools must be entries of the form",
+		"worker: {devices: {cuda: 0}}":  "worker.devices.cuda must be a list",
+		"retention:7d":                  "the file must be entries of the form",
+		"worker:\n\tlease: 1s":          "line 2: found character that cannot start any token (indent with spaces",
 		"durability: some":              "durability must be full or lazy",
 		"worker: {pools: {a.b: 1}}":     `worker.pools: "a.b"`,
 		"version: 2\nfuture: 1":         "newer toolq",

@@ -38,7 +38,7 @@ func TestABadRubricIsRefused(t *testing.T) {
 		"level: {highest: 2}":             "at least 2 more",
 		"level: {speed: {low: 5}}":        "a high above its low",
 		"level: {speed: {weight: .inf}}":  "a high above its low",
-		"gates: {min_tracked_sec: a lot}": "`a lot`",
+		"gates: {min_tracked_sec: a lot}": "gates.min_tracked_sec must be a number",
 	} {
 		if _, err := rubricFrom(t, text); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q: got %v, want %q", text, err, want)
