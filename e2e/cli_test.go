@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"encoding/json"
+	"os"
 	"os/exec"
 	"strings"
 	"syscall"
@@ -60,6 +61,40 @@ func TestExitCodesAreHonest(t *testing.T) {
 	s.Configure("retention: soon")
 	expect(2, "jobs")
 	expect(1, "doctor")
+}
+
+func TestAWrongCommandLineIsToldTheRightOne(t *testing.T) {
+	t.Parallel()
+	s := testkit.New(t, lab).Plain()
+	for line, want := range map[string]string{
+		"token craete ada":          "create, list, revoke",
+		"completion bsh":            "bash, fish",
+		"example file":              "download, files",
+		"example --install":         "download, files",
+		"logs":                      "toolq logs JOB",
+		"call gate --wait --detach": "toolq call --help",
+		"call gate g":               "The keys are name",
+		"wait 1234 --timeout 5":     "such as 90s",
+		"tools --toolsets lap":      `did you mean "lab"`,
+		"calc bmi weight_kg=70":     "Give the inputs with --input",
+		"calc bmj":                  "The calculators are abcd2",
+	} {
+		words := strings.Fields(line)
+		if r := s.Run(words...); r.Code != 2 || r.Stdout != "" || !strings.Contains(r.Stderr, want) {
+			t.Errorf("toolq %s: want %q, got %+v", line, want, r)
+		}
+		s.JSON(words...).Expect(t, "error_code", "invalid")
+	}
+	if r := s.Run("config", "cursor", "--toolsets", "lap"); r.Code != 0 || !strings.Contains(r.Stderr, `warning: there is no toolset "lap"`) {
+		t.Errorf("a set-up for a misspelt toolset: %+v", r)
+	}
+	s.JSON("example").Expect(t, "examples.0", "download")
+
+	misplaced := s.Command("jobs")
+	misplaced.Env = append(misplaced.Env, "TOOLQ_HOME="+s.Write("file", ""))
+	if r := s.RunCommand(misplaced); r.Code != 2 || !strings.Contains(r.Stderr, "is not a folder") {
+		t.Errorf("a home that is a file: %+v", r)
+	}
 }
 
 func TestLogsFollowAJobAndAnInterruptLeavesItRunning(t *testing.T) {
@@ -153,6 +188,39 @@ func TestDoctorSaysWhatIsMissing(t *testing.T) {
 	for _, want := range []string{"cannot run no-such-program", "Install it", "NO_SUCH_KEY is not set", "toolq worker --pool far"} {
 		if r.Code != 1 || !strings.Contains(r.Stdout, want) {
 			t.Errorf("want %q in %+v", want, r)
+		}
+	}
+}
+
+func TestDoctorAndTheJobSayWhyAProgramCannotRun(t *testing.T) {
+	t.Parallel()
+	s := testkit.New(t, `
+toolset: scripts
+x-tool: &tool {description: d, mode: wait}
+tools:
+  sound: {<<: *tool, command: [~/sound.sh], dir: ~/sub}
+  absent: {<<: *tool, command: [./absent.sh]}
+  plain: {<<: *tool, command: [~/plain.sh]}
+  windows: {<<: *tool, command: [~/windows.sh]}
+  line: {<<: *tool, command: [ls -l]}`).Plain()
+	s.Write("sub/file", "found")
+	s.Write("sound.sh", "#!/bin/sh\ncat file\n")
+	s.Write("windows.sh", "#!/usr/bin/env sh\r\n")
+	if err := os.Chmod(s.Write("plain.sh", "#!/bin/sh\n"), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	run := func(words ...string) testkit.Result {
+		cmd := s.Command(words...)
+		cmd.Env = append(cmd.Env, "HOME="+s.Dir)
+		return s.RunCommand(cmd)
+	}
+	doctor := run("doctor").Stdout
+	if r := run("call", "sound"); r.Stdout != "found\n" || strings.Contains(doctor, "sound.sh") {
+		t.Errorf("a program and a folder under ~: %+v\n%s", r, doctor)
+	}
+	for tool, want := range map[string]string{"absent": "the manifest's folder", "plain": "chmod +x", "windows": "Unix line ends", "line": "each word"} {
+		if r := run("call", tool); r.Code != 1 || !strings.Contains(r.Stderr, want) || !strings.Contains(doctor, want) {
+			t.Errorf("%s: want %q in %+v and in\n%s", tool, want, r, doctor)
 		}
 	}
 }

@@ -60,6 +60,9 @@ type View struct {
 	secrets map[string]bool
 }
 
+// Tool returns the named tool, or nil.
+func (v *View) Tool(name string) *Tool { return v.tools[name] }
+
 // Faults returns the problems that are more than warnings.
 func (v *View) Faults() []Problem {
 	return slices.DeleteFunc(slices.Clone(v.Problems), func(p Problem) bool { return p.Warning })
@@ -338,4 +341,14 @@ func (v *View) Select(names []string) (tools []*Tool, unknown []string) {
 		}
 	}
 	return tools, unknown
+}
+
+// NoToolset is the error for a name that [View.Select] does not know.
+func (v *View) NoToolset(name string) *job.Error {
+	var known []string
+	for _, set := range v.Toolsets {
+		known = append(known, set.Name)
+	}
+	return job.Errorf(job.CodeInvalid, "there is no toolset %q%s", name, Suggest(name, known)).
+		WithHint("The toolsets are %s.", strings.Join(known, ", "))
 }

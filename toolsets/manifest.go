@@ -1,14 +1,10 @@
 package toolsets
 
 import (
-	"bytes"
 	"errors"
-	"fmt"
-	"io"
+	"io/fs"
 	"path/filepath"
-	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
@@ -32,6 +28,9 @@ const manifestVersion = 1
 // LoadManifest reads a manifest file; see [ParseManifest].
 func LoadManifest(path string) (*Toolset, []Problem) {
 	data, err := ReadFile(path, maxManifestBytes)
+	if cause, ok := errors.AsType[*fs.PathError](err); ok {
+		err = cause.Err // the problem names the file
+	}
 	if err != nil {
 		return nil, []Problem{{File: path, Message: err.Error()}}
 	}
@@ -43,7 +42,7 @@ func LoadManifest(path string) (*Toolset, []Problem) {
 func ParseManifest(path string, data []byte) (*Toolset, []Problem) {
 	doc, err := parseDocument(data)
 	if err != nil {
-		return nil, []Problem{syntaxProblem(path, err)}
+		return nil, []Problem{syntaxProblem(path, data, err)}
 	}
 	var problems []Problem
 	root := node{place: place{file: path, line: doc.Line}, value: doc, problems: &problems}
@@ -56,39 +55,6 @@ func ParseManifest(path string, data []byte) (*Toolset, []Problem) {
 	}
 	set.fillDefaults()
 	return set, problems
-}
-
-func parseDocument(data []byte) (*yaml.Node, error) {
-	dec := yaml.NewDecoder(bytes.NewReader(data))
-	var doc, second yaml.Node
-	if err := dec.Decode(&doc); errors.Is(err, io.EOF) {
-		return nil, errors.New("the file is empty; a manifest has `toolset` and `tools`")
-	} else if err != nil {
-		return nil, err
-	}
-	if err := dec.Decode(&second); err == nil && second.Content[0].Tag != "!!null" {
-		return nil, fmt.Errorf("yaml: line %d: a file holds one manifest; move this one to a file of its own", second.Line)
-	} else if err != nil && !errors.Is(err, io.EOF) {
-		return nil, err
-	}
-	if budget := maxManifestNodes; !fits(&doc, maxManifestDepth, &budget) {
-		return nil, fmt.Errorf("with its aliases expanded, it nests deeper than %d levels or has more than %d values", maxManifestDepth, maxManifestNodes)
-	}
-	return doc.Content[0], nil
-}
-
-var yamlError = regexp.MustCompile(`^yaml: (?:line (\d+): )?(.*)`)
-
-func syntaxProblem(path string, err error) Problem {
-	problem := Problem{File: path, Message: err.Error()}
-	if m := yamlError.FindStringSubmatch(problem.Message); m != nil {
-		problem.Line, _ = strconv.Atoi(m[1])
-		problem.Line, problem.Message = max(1, problem.Line), m[2]
-		if strings.Contains(problem.Message, "cannot start any token") || strings.Contains(problem.Message, "tab character") {
-			problem.Message += " (indent with spaces, not tabs, and quote text that starts with a symbol)"
-		}
-	}
-	return problem
 }
 
 func readToolset(root node) *Toolset {

@@ -155,7 +155,7 @@ func (r *toolReader) readProgress(c *Command, n node, in reach) {
 func ParseDiagnoses(path string, data []byte) (map[string][]Diagnosis, []Problem) {
 	doc, err := parseDocument(data)
 	if err != nil {
-		return nil, []Problem{syntaxProblem(path, err)}
+		return nil, []Problem{syntaxProblem(path, data, err)}
 	}
 	var problems []Problem
 	lists := map[string][]Diagnosis{}

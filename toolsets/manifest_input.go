@@ -14,7 +14,7 @@ import (
 
 var (
 	inputName = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_-]*$`)
-	types     = []string{"string", "integer", "number", "boolean", "array", "object"}
+	types     = []string{"string", "integer", "number", "boolean", "array", "object", FormatPath}
 	// keywords is the part of JSON Schema that clients take reliably, and in
 	// which every path can be found.
 	keywords = []string{
@@ -51,21 +51,22 @@ func readInput(properties, required node) *jsonschema.Schema {
 }
 
 // readSchema reads the schema of one value. A type's name alone is short for
-// {type: name}, and path for {type: string, format: path}.
+// {type: name}, and the type path for {type: string, format: path}.
 func readSchema(n node) *jsonschema.Schema {
 	s := &jsonschema.Schema{}
 	if !n.is(yaml.MappingNode) {
 		n.requiredText()
-		if s.Type = n.oneOf(append(slices.Clone(types), FormatPath)...); s.Type == FormatPath {
-			s.Type, s.Format = "string", FormatPath
-		}
+		readKeyword(s, "type", n)
 		return completeSchema(s)
 	}
 	before := len(*n.problems)
 	var defaultValue node
 	for _, entry := range n.entries() {
 		i := slices.IndexFunc(keywords, func(k string) bool { return strings.EqualFold(k, entry.key) })
-		if i < 0 {
+		if i < 0 && n.key == "properties" {
+			n.failf("list the inputs directly under `input`, without `type: object` and `properties`")
+			break
+		} else if i < 0 {
 			entry.failf("unknown or unsupported schema keyword%s", Suggest(entry.key, keywords))
 			continue
 		}
@@ -92,7 +93,9 @@ func readSchema(n node) *jsonschema.Schema {
 func readKeyword(s *jsonschema.Schema, keyword string, n node) {
 	switch keyword {
 	case "type":
-		s.Type = n.oneOf(types...)
+		if s.Type = n.oneOf(types...); s.Type == FormatPath {
+			s.Type, s.Format = "string", FormatPath
+		}
 	case "format":
 		s.Format = strings.ToLower(n.text())
 		if s.Format != FormatPath && Suggest(s.Format, []string{FormatPath}) != "" && s.Format != "date" {

@@ -187,7 +187,8 @@ func (n node) requiredText() string {
 func (n node) oneOf(choices ...string) string {
 	choice := strings.ToLower(n.text())
 	if n.is(yaml.ScalarNode) && !slices.Contains(choices, choice) {
-		n.failf("must be %s, not %q", strings.Join(choices, " or "), n.value.Value)
+		last := len(choices) - 1
+		n.failf("must be %s or %s, not %q", strings.Join(choices[:last], ", "), choices[last], n.value.Value)
 	}
 	return choice
 }

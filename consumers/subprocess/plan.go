@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"os"
-	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -86,19 +85,18 @@ func (e *Executor) plan(task *consumers.Task, dir runDir) (p plan, environ []str
 	if len(p.Argv) == 0 {
 		return p, nil, job.Errorf(job.CodeCannotStart, "these arguments leave the command line empty")
 	}
-	if strings.Contains(p.Argv[0], "/") && c.ManifestDir != "" {
-		p.Argv[0] = resolve(c.ManifestDir, p.Argv[0])
-	}
+	home := caller.Env["HOME"]
+	p.Argv[0] = c.Program(p.Argv[0], home)
 	if p.Dir = caller.Dir; p.Dir == "" {
 		p.Dir, _ = os.Getwd() // the start will fail, and say so, if there is none
 	}
 	if workDir := optional(c.Dir); workDir != "" {
-		p.Dir = resolve(cmp.Or(c.ManifestDir, p.Dir), workDir)
+		p.Dir = toolsets.Resolve(workDir, cmp.Or(c.ManifestDir, p.Dir), home)
 	}
 	if p.ResultFile, err = c.ResultFile.Render(scope); err != nil {
 		return p, nil, fmt.Errorf("the result file: %w", err)
 	} else if p.ResultFile != "" {
-		p.ResultFile = resolve(p.Dir, p.ResultFile)
+		p.ResultFile = toolsets.Resolve(p.ResultFile, p.Dir, home)
 	}
 
 	env := caller.Env
@@ -125,11 +123,4 @@ func (e *Executor) plan(task *consumers.Task, dir runDir) (p plan, environ []str
 		}
 	}
 	return p, caller.Environ(), nil
-}
-
-func resolve(base, path string) string {
-	if filepath.IsAbs(path) {
-		return path
-	}
-	return filepath.Join(base, path)
 }

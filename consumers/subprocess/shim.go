@@ -15,6 +15,7 @@ import (
 
 	"toolq/consumers"
 	"toolq/job"
+	"toolq/toolsets"
 )
 
 // shimName is the shim's argv[0].
@@ -128,10 +129,9 @@ func start(p plan, out *capture, reading *sync.WaitGroup) (_ *tree, pipes []*os.
 	if info, err := os.Stat(p.Dir); err != nil || !info.IsDir() {
 		return nil, nil, job.Errorf(job.CodeCannotStart, "the working directory %q does not exist on this worker", p.Dir)
 	}
-	program, err := exec.LookPath(p.Argv[0])
+	program, err := toolsets.FindProgram(p.Argv[0])
 	if err != nil {
-		return nil, nil, job.Errorf(job.CodeCannotStart, "cannot run %s: %v", p.Argv[0], errors.Unwrap(err)).
-			WithHint("Install it, or name it by its full path in the manifest. PATH is %s", os.Getenv("PATH"))
+		return nil, nil, err
 	}
 
 	// One pipe keeps the order of the two outputs, so they are apart only

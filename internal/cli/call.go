@@ -34,7 +34,7 @@ func (w *waitFlags) add(cmd *cobra.Command, byDefault string) {
 }
 
 func (w *waitFlags) addTimeout(cmd *cobra.Command) {
-	cmd.Flags().DurationVar(&w.timeout, "timeout", 0, "stop waiting after this long; the job goes on")
+	cmd.Flags().Var((*durationFlag)(&w.timeout), "timeout", "stop waiting after this long; the job goes on")
 }
 
 func (a *app) call() *cobra.Command {
@@ -170,7 +170,7 @@ func (a *app) readArgs(schema *jsonschema.Schema, input string, words []string) 
 	for _, word := range words {
 		key, text, ok := strings.Cut(word, "=")
 		if !ok {
-			return nil, job.Errorf(job.CodeInvalid, "%q is not KEY=VALUE", word).WithHint("Pass JSON with --input.")
+			return nil, job.Errorf(job.CodeInvalid, "%q is not KEY=VALUE", word).WithHint("The keys are %s. JSON goes after --input.", strings.Join(toolsets.Fields(schema), ", "))
 		}
 		value := toolsets.FromText(schema.Properties[key], text)
 		earlier, repeated := typed[key]

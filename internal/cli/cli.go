@@ -10,6 +10,7 @@ import (
 	"log/slog"
 	"os"
 	"os/signal"
+	"slices"
 	"strings"
 	"syscall"
 	"unicode"
@@ -73,6 +74,9 @@ func Main(args []string) int {
 	}
 	root.SetArgs(args)
 	cmd, err := root.ExecuteContextC(context.Background())
+	// Cobra stops reading flags at the first mistake, and calc has its own --json.
+	// Where stdout is JSON-RPC or rows, an error does not belong.
+	a.json = a.json || slices.Contains(args, "--json") && cmd.Name() != "mcp" && !cmd.Flags().Changed("csv")
 	return int(a.exit(cmd, err))
 }
 
@@ -92,24 +96,18 @@ func (a *app) addAll(root *cobra.Command) {
 	addCommands(root, "Tools:", a.tools(), a.check(), a.example(), calc.Command(), a.models())
 	addCommands(root, "Serving:", a.mcp(), a.serve(), a.broker(), a.store(), a.worker(), a.gateway())
 	addCommands(root, "The installation:", a.status(), a.workers(), a.drain(), a.stop(), a.setup(), a.doctor(), a.config(), a.token(), a.backup(), a.restore(), a.env(), a.version())
+	root.InitDefaultCompletionCmd()
+	if completion, _, err := root.Find([]string{"completion"}); err == nil {
+		explainUsage(completion)
+	}
 }
 
 func addCommands(root *cobra.Command, group string, commands ...*cobra.Command) {
 	root.AddGroup(&cobra.Group{ID: group, Title: group})
 	for _, cmd := range commands {
 		cmd.GroupID = group
-		markRun(cmd)
+		explainUsage(cmd)
 		root.AddCommand(cmd)
-	}
-}
-
-// annotationRan tells a command's own errors from cobra's complaints about its usage.
-const annotationRan = "ran"
-
-func markRun(cmd *cobra.Command) {
-	cmd.PreRun = func(cmd *cobra.Command, _ []string) { cmd.Annotations = map[string]string{annotationRan: "yes"} }
-	for _, sub := range cmd.Commands() {
-		markRun(sub)
 	}
 }
 

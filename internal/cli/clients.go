@@ -156,6 +156,7 @@ func (a *app) config() *cobra.Command {
 			if overHTTP && name == "claude-desktop" {
 				return job.Errorf(job.CodeInvalid, "Claude Desktop's configuration file takes only local commands").WithHint("Leave out --http.")
 			}
+			a.warnOfUnknownToolsets(names)
 			t, err := a.target(overHTTP, names)
 			if err != nil {
 				return err

@@ -8,8 +8,6 @@ import (
 	"io/fs"
 	"maps"
 	"os"
-	"os/exec"
-	"path/filepath"
 	"slices"
 
 	"github.com/spf13/cobra"
@@ -161,7 +159,7 @@ func (a *app) examineTools(served []string) (findings []finding) {
 			}
 		}
 		if len(lacking) == 0 {
-			lacking = []finding{{verdictOK, set.Name, fmt.Sprintf("%d tools, from %s", len(set.Tools), cmp.Or(set.Source, "toolq itself")), ""}}
+			lacking = []finding{{verdictOK, set.Name, countTools(set) + ", from " + cmp.Or(set.Source, "toolq itself"), ""}}
 		}
 		if findings = append(findings, lacking...); set.Source != "" {
 			manifests++
@@ -183,14 +181,8 @@ func examineTool(t *toolsets.Tool, served []string, own bool) (findings []findin
 		return findings
 	}
 	if program, err := t.Command.Argv[0].Text.Render(toolsets.Scope{}); err == nil && program != "" {
-		if filepath.Base(program) != program && !filepath.IsAbs(program) {
-			program = filepath.Join(t.Command.ManifestDir, program)
-		}
-		if _, err := exec.LookPath(program); err != nil {
-			findings = append(findings, finding{
-				verdictFail, t.Toolset, fmt.Sprintf("cannot run %s: %v", program, errors.Unwrap(err)),
-				"Install it with your package manager, or name it by its full path in the manifest.",
-			})
+		if _, err := toolsets.FindProgram(t.Command.Program(program, os.Getenv("HOME"))); err != nil {
+			findings = append(findings, failure(t.Toolset, err))
 		}
 	}
 	for _, name := range t.Command.Secrets {

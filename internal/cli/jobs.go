@@ -69,8 +69,11 @@ func (a *app) jobs() *cobra.Command {
 				}
 				return a.showJob(ctx, client, j)
 			}
-			if q.Status = job.Status(strings.ToLower(status)); status != "" && !slices.Contains(job.Statuses(), q.Status) || q.Limit < 1 {
-				return job.Errorf(job.CodeInvalid, "--status takes one of %v, and --limit at least 1", job.Statuses())
+			if q.Status = job.Status(strings.ToLower(status)); status != "" && !slices.Contains(job.Statuses(), q.Status) {
+				return job.Errorf(job.CodeInvalid, "--status takes one of %v, not %q", job.Statuses(), status)
+			}
+			if q.Limit < 1 {
+				return job.Errorf(job.CodeInvalid, "--limit must be at least 1")
 			}
 			if q.Parent != "" {
 				parent, err := findJob(ctx, client, q.Parent)

@@ -45,12 +45,12 @@ func NativeMain(n Native, args []string) int {
 			return a.checkEngine(n.Open)
 		}
 		if *supervised {
-			parts.Ready = func() { fmt.Fprintln(a.stdout, "ready") }
+			parts.Ready = func(conns int) { fmt.Fprintln(a.stdout, conns) }
 			go a.followDaemon()
 		}
 		return a.site.Run(ctx, a.hurry, parts)
 	})
-	markRun(cmd)
+	explainUsage(cmd)
 	cmd.SetArgs(args)
 	return int(a.exit(cmd, cmd.ExecuteContext(context.Background())))
 }

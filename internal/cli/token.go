@@ -44,9 +44,7 @@ func (a *app) tokenCreate() *cobra.Command {
 			if t.Name = args[0]; t.MaxJobs < 0 || slices.Contains(t.Roots, "") {
 				return job.Errorf(job.CodeInvalid, "--max-jobs cannot be negative, nor a --root empty")
 			}
-			if _, unknown := a.getCatalog().View().Select(t.Toolsets); len(unknown) > 0 {
-				fmt.Fprintf(a.stderr, "warning: there is no toolset %q yet\n", unknown[0])
-			}
+			a.warnOfUnknownToolsets(t.Toolsets)
 			for i, root := range t.Roots {
 				if t.Roots[i], err = filepath.Abs(root); err != nil {
 					return err

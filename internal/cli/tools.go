@@ -14,6 +14,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"toolq/configs"
+	"toolq/internal/atomicfile"
 	"toolq/internal/home"
 	"toolq/job"
 	"toolq/toolsets"
@@ -44,10 +45,10 @@ func (a *app) tools() *cobra.Command {
 			for _, fault := range view.Faults() {
 				fmt.Fprintln(a.stderr, printable(fault.String()))
 			}
-			tools, unknown := view.Select(names)
-			if len(unknown) > 0 {
-				return job.Errorf(job.CodeInvalid, "there is no toolset %q", unknown[0])
+			if err := checkToolsets(view, names); err != nil {
+				return err
 			}
+			tools, _ := view.Select(names)
 			infos, rows := []toolInfo{}, [][]string{{"TOOL", "TOOLSET", "MODE", "DESCRIPTION"}}
 			for _, t := range tools {
 				info := newToolInfo(t)
@@ -62,6 +63,27 @@ func (a *app) tools() *cobra.Command {
 	cmd.Flags().StringSliceVar(&names, "toolsets", nil, "only these toolsets")
 	_ = cmd.RegisterFlagCompletionFunc("toolsets", a.completeToolsets) // the flag exists
 	return cmd
+}
+
+func checkToolsets(view *toolsets.View, names []string) error {
+	if _, unknown := view.Select(names); len(unknown) > 0 {
+		return view.NoToolset(unknown[0])
+	}
+	return nil
+}
+
+// warnOfUnknownToolsets is for a set-up that may be made before its manifests are.
+func (a *app) warnOfUnknownToolsets(names []string) {
+	if err := checkToolsets(a.getCatalog().View(), names); err != nil {
+		fmt.Fprintln(a.stderr, "warning:", err)
+	}
+}
+
+func countTools(set toolsets.Toolset) string {
+	if len(set.Tools) == 1 {
+		return "1 tool"
+	}
+	return fmt.Sprintf("%d tools", len(set.Tools))
 }
 
 func (a *app) describeTool(name string) error {
@@ -98,7 +120,7 @@ func (a *app) check() *cobra.Command {
 			var loaded []string
 			for _, set := range view.Toolsets {
 				if set.Source != "" && (len(paths) == 0 || slices.Contains(paths, set.Source)) {
-					loaded = append(loaded, fmt.Sprintf("%s: toolset %s, %d tools", set.Source, set.Name, len(set.Tools)))
+					loaded = append(loaded, fmt.Sprintf("%s: toolset %s, %s", set.Source, set.Name, countTools(set)))
 				}
 			}
 			if a.json {
@@ -134,7 +156,13 @@ func (a *app) example() *cobra.Command {
 		Example:   "  toolq example files --install\n  toolq example config",
 		ValidArgs: exampleNames(), Args: cobra.MatchAll(cobra.MaximumNArgs(1), cobra.OnlyValidArgs),
 		RunE: func(_ *cobra.Command, args []string) error {
-			if len(args) == 0 {
+			switch {
+			case len(args) > 0:
+			case install:
+				return job.Errorf(job.CodeInvalid, "name the example to install: %s", strings.Join(exampleNames(), ", "))
+			case a.json:
+				return a.printJSON(map[string]any{"examples": exampleNames()})
+			default:
 				_, err := fmt.Fprintln(a.stdout, strings.Join(exampleNames(), "\n"))
 				return err
 			}
@@ -150,6 +178,9 @@ func (a *app) example() *cobra.Command {
 			}
 			if install {
 				return a.install(args[0], data)
+			}
+			if a.json {
+				return a.printJSON(map[string]string{"name": args[0], "yaml": string(data)})
 			}
 			_, err = a.stdout.Write(data)
 			return err
@@ -177,7 +208,7 @@ func (a *app) install(name string, data []byte) error {
 	if existing, err := os.ReadFile(path); err == nil && !bytes.Equal(existing, data) {
 		return job.Errorf(job.CodeConflict, "%s exists and differs from the example", path).WithHint("Move it away first.")
 	}
-	if err := home.WriteFile(path, data); err != nil {
+	if err := atomicfile.Write(path, atomicfile.Private, data); err != nil {
 		return err
 	}
 	if a.json {

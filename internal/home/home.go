@@ -30,6 +30,9 @@ func Find() (Home, error) {
 	if state := os.Getenv("XDG_STATE_HOME"); dir == "" && filepath.IsAbs(state) {
 		dir = filepath.Join(state, "toolq")
 	}
+	if dir == "~" {
+		dir = "~/."
+	}
 	if dir == "" || strings.HasPrefix(dir, "~/") { // a client's JSON has no shell to expand it
 		user, err := os.UserHomeDir()
 		if err != nil {
@@ -42,6 +45,9 @@ func Find() (Home, error) {
 		dir = filepath.Join(user, cmp.Or(strings.TrimPrefix(dir, "~/"), usual))
 	}
 	dir, err := filepath.Abs(dir)
+	if info, statErr := os.Stat(dir); statErr == nil && !info.IsDir() {
+		return "", job.Errorf(job.CodeInvalid, "toolq's home, %s, is not a folder", dir).WithHint("Set TOOLQ_HOME to one.")
+	}
 	return Home(dir), err
 }
 
