@@ -98,8 +98,8 @@ func (c *call) wait(ctx context.Context, client *producers.Client, j job.Job, de
 		n.see(j)
 		return j.Asking() == nil || j.CancelRequested
 	})
-	if waitCtx.Err() != nil && ctx.Err() == nil {
-		err = nil
+	if waitCtx.Err() != nil { // that time is up is no error
+		err = ctx.Err()
 	}
 	stop()
 	stopProgress()

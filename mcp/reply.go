@@ -35,11 +35,8 @@ type failure struct {
 
 func failureOf(err error) failure {
 	e := job.AsError(err)
-	switch again := "Call again. The call may have taken effect."; {
-	case errors.Is(err, context.Canceled): // a client that has given up reads no reply
-		e = job.Errorf(job.CodeUnavailable, "the gateway is stopping").WithHint("%s", again)
-	case errors.Is(err, context.DeadlineExceeded):
-		e = job.Errorf(job.CodeUnavailable, "the queue did not answer in time").WithHint("%s", again)
+	if errors.Is(err, context.Canceled) { // a client that has given up reads no reply
+		e = job.Errorf(job.CodeUnavailable, "the gateway is stopping").WithHint("Call again. The call may have taken effect.")
 	}
 	return failure{e.Message, e.Code, cmp.Or(e.Hint, "Correct what the error names, and call again.")}
 }
