@@ -80,26 +80,51 @@ type dialFunc func(network, address string) (net.Conn, error)
 
 func (f dialFunc) Dial(network, address string) (net.Conn, error) { return f(network, address) }
 
+// deafOnce returns a connection that misses the answer to its first write, and calls meanwhile.
+func deafOnce(t *testing.T, b *brokertest.Broker, meanwhile func()) *broker.Conn {
+	var armed atomic.Bool
+	conn := must(broker.Connect(t.Context(), broker.Config{URL: b.URL(), Options: []nats.Option{
+		nats.SetCustomDialer(dialFunc(func(network, address string) (net.Conn, error) {
+			c, err := net.Dial(network, address)
+			return &deafConn{c, `"seq":`, &armed, meanwhile}, err
+		})),
+	}}))
+	t.Cleanup(conn.Close)
+	armed.Store(true)
+	return conn
+}
+
+func TestADocumentWhoseAnswerIsLostIsNeverWrittenTwice(t *testing.T) {
+	t.Parallel()
+	b := brokertest.Start(t)
+	other, ctx := b.Conn(), t.Context()
+	for _, rivals := range []int{0, 1, 31, 32} {
+		key := job.DocKey{Kind: "note", ID: job.NewID()}
+		conn := deafOnce(t, b, func() {
+			for range rivals {
+				if err := other.Replace(ctx, must(other.Document(ctx, key)), []byte("2"), time.Hour); err != nil {
+					t.Error(err)
+				}
+			}
+		})
+		// A conflict would have the writer make its change again.
+		err := conn.Replace(ctx, broker.Document{Key: key}, []byte("1"), time.Hour)
+		if inDoubt := rivals == 32; job.HasCode(err, job.CodeUnavailable) != inDoubt || !inDoubt && err != nil {
+			t.Errorf("after %d later versions: %v", rivals, err)
+		}
+	}
+}
+
 func TestAWriteWhoseAnswerIsLostIsRecognised(t *testing.T) {
 	t.Parallel()
 	b := brokertest.Start(t)
 	other := b.Conn()
 	j := must(other.Append(t.Context(), pending()))
 
-	var armed atomic.Bool
 	// Before the writer can look, somebody else adds a record on top of its own.
-	overtake := func() {
+	conn := deafOnce(t, b, func() {
 		must(other.Update(t.Context(), must(other.Get(t.Context(), j.ID)), func(j job.Job) (job.Job, error) { return j.Cancel(time.Now()) }))
-	}
-	conn := must(broker.Connect(t.Context(), broker.Config{URL: b.URL(), Options: []nats.Option{
-		nats.SetCustomDialer(dialFunc(func(network, address string) (net.Conn, error) {
-			c, err := net.Dial(network, address)
-			return &deafConn{c, `"seq":`, &armed, overtake}, err
-		})),
-	}}))
-	defer conn.Close()
-
-	armed.Store(true)
+	})
 	claimed, err := conn.Append(t.Context(), must(j.Start("worker", 1, time.Now())))
 	if last := must(other.Get(t.Context(), j.ID)); err != nil || claimed.Seq != j.Seq+1 || last.Seq != j.Seq+2 || !last.CancelRequested {
 		t.Errorf("the claim got sequence %d and %v; the last record is %+v", claimed.Seq, err, last)

@@ -1,13 +1,16 @@
 package broker
 
 import (
+	"cmp"
 	"context"
 	"crypto/hmac"
 	"crypto/rand"
 	"crypto/sha256"
+	"errors"
 	"fmt"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -21,6 +24,9 @@ import (
 // meets half of one version.
 const (
 	docPartBytes = 512 << 10
+	// docMemory is how many versions' tokens a document keeps: its own, and
+	// then those before it. By them a writer learns whether its write was stored.
+	docMemory = 32
 
 	headerDocToken = "Toolq-Token"
 	headerDocParts = "Toolq-Parts"
@@ -28,18 +34,23 @@ const (
 
 func docSubject(key job.DocKey) string { return "toolq.docs." + key.Kind + "." + key.ID }
 
-func docPartSubject(key job.DocKey, token, part string) string {
-	return docSubject(key) + "." + token + "." + part
-}
-
 // Document is one version of a document. One that does not exist has no Data.
 type Document struct {
 	Key  job.DocKey
 	Data []byte
 
-	seq   uint64
-	token string
-	parts int
+	seq uint64
+	// tokens are those of this version and of the ones before it.
+	tokens []string
+	parts  int
+}
+
+func (d Document) partSubject(part string) string {
+	return docSubject(d.Key) + "." + d.tokens[0] + "." + part
+}
+
+func docTokens(head *jetstream.RawStreamMsg) []string {
+	return strings.Split(head.Header.Get(headerDocToken), " ")
 }
 
 // Document returns the latest version of a document.
@@ -56,7 +67,7 @@ func (c *Conn) Document(ctx context.Context, key job.DocKey) (Document, error) {
 		if head.Sequence == doc.seq { // the parts expired a moment before the head
 			return Document{Key: key, seq: doc.seq}, nil
 		}
-		doc = Document{Key: key, Data: head.Data, seq: head.Sequence, token: head.Header.Get(headerDocToken)}
+		doc = Document{Key: key, Data: head.Data, seq: head.Sequence, tokens: docTokens(head)}
 		doc.parts, _ = strconv.Atoi(head.Header.Get(headerDocParts)) // most have none
 		if whole, err := c.readParts(ctx, &doc); whole || err != nil {
 			return doc, err
@@ -67,7 +78,7 @@ func (c *Conn) Document(ctx context.Context, key job.DocKey) (Document, error) {
 // readParts reports false if a part is gone, as it is once a newer version stands.
 func (c *Conn) readParts(ctx context.Context, doc *Document) (whole bool, err error) {
 	for i := range doc.parts {
-		part, err := c.last(ctx, c.streams.docs, docPartSubject(doc.Key, doc.token, strconv.Itoa(i)))
+		part, err := c.last(ctx, c.streams.docs, doc.partSubject(strconv.Itoa(i)))
 		if part == nil {
 			return false, err
 		}
@@ -85,37 +96,59 @@ func (c *Conn) Replace(ctx context.Context, doc Document, data []byte, keep time
 	case len(data) > job.MaxDocBytes:
 		return job.Errorf(job.CodeInvalid, "%s would take %d bytes; the limit is %d", doc.Key, len(data), job.MaxDocBytes)
 	}
-	next := Document{Key: doc.Key, token: rand.Text()}
+	token := rand.Text()
+	next := Document{Key: doc.Key, tokens: append([]string{token}, doc.tokens[:min(len(doc.tokens), docMemory-1)]...)}
 	ttl := jetstream.WithMsgTTL(max(keep, time.Second))
 	first := min(len(data), docPartBytes)
 	for part := range slices.Chunk(data[first:], docPartBytes) {
-		if err := c.publish(ctx, &nats.Msg{Subject: docPartSubject(doc.Key, next.token, strconv.Itoa(next.parts)), Data: part}, ttl); err != nil {
+		if err := c.publish(ctx, &nats.Msg{Subject: next.partSubject(strconv.Itoa(next.parts)), Data: part}, ttl); err != nil {
 			return fmt.Errorf("storing %s: %w", doc.Key, err)
 		}
 		next.parts++
 	}
 	head := &nats.Msg{
 		Subject: docSubject(doc.Key), Data: data[:first],
-		Header: nats.Header{headerDocToken: {next.token}, headerDocParts: {strconv.Itoa(next.parts)}},
+		Header: nats.Header{headerDocToken: {strings.Join(next.tokens, " ")}, headerDocParts: {strconv.Itoa(next.parts)}},
 	}
+	var tries int
 	err := c.persist(ctx, func(ctx context.Context) error {
+		tries++
 		// By the id, a cluster knows a second try even if a rival has replaced the first since.
-		_, err := c.js.PublishMsg(ctx, head, ttl, jetstream.WithExpectLastSequencePerSubject(doc.seq), jetstream.WithMsgID(next.token))
+		_, err := c.js.PublishMsg(ctx, head, ttl, jetstream.WithExpectLastSequencePerSubject(doc.seq), jetstream.WithMsgID(token))
 		return c.doubtFence(ctx, c.streams.docs, head.Subject, doc.seq, err)
 	})
 	if fenced(err) {
-		// The rival may be an earlier try of this very write.
-		var winner *jetstream.RawStreamMsg
-		if winner, err = c.last(ctx, c.streams.docs, head.Subject); err == nil && (winner == nil || winner.Header.Get(headerDocToken) != next.token) {
-			c.dropParts(ctx, next)
-			return ErrConflict
+		if err = ErrConflict; tries > 1 || replicated(c.streams.docs) {
+			err = c.recall(ctx, next)
 		}
+	}
+	if errors.Is(err, ErrConflict) {
+		c.dropParts(ctx, next)
+		return err
 	}
 	if err != nil {
 		return fmt.Errorf("storing %s: %w", doc.Key, err)
 	}
 	c.dropParts(ctx, doc)
 	return nil
+}
+
+// recall settles a write that the fence refused, since the rival may be an earlier
+// try of that very write. It returns nil if so, and [ErrConflict] if not.
+func (c *Conn) recall(ctx context.Context, written Document) error {
+	head, err := c.last(ctx, c.streams.docs, docSubject(written.Key))
+	if head == nil {
+		return cmp.Or(err, ErrConflict)
+	}
+	tokens := docTokens(head)
+	forgotten := len(tokens) == docMemory && (len(written.tokens) == 1 || !slices.Contains(tokens, written.tokens[1]))
+	switch {
+	case slices.Contains(tokens, written.tokens[0]):
+		return nil
+	case forgotten && !replicated(c.streams.docs):
+		return job.Errorf(job.CodeUnavailable, "the queue's answer was lost, and the change may or may not have been stored")
+	}
+	return ErrConflict
 }
 
 func (c *Conn) publish(ctx context.Context, msg *nats.Msg, options ...jetstream.PublishOpt) error {
@@ -127,7 +160,7 @@ func (c *Conn) publish(ctx context.Context, msg *nats.Msg, options ...jetstream.
 
 func (c *Conn) dropParts(ctx context.Context, doc Document) {
 	if doc.parts > 0 { // should this fail, they still expire
-		_ = c.streams.docs.Purge(ctx, jetstream.WithPurgeSubject(docPartSubject(doc.Key, doc.token, "*")))
+		_ = c.streams.docs.Purge(ctx, jetstream.WithPurgeSubject(doc.partSubject("*")))
 	}
 }
 
