@@ -11,8 +11,14 @@ import (
 	"time"
 )
 
-// maxFaults is how many faults last at once.
-const maxFaults = 3
+const (
+	// maxFaults is how many faults last at once.
+	maxFaults = 3
+	// election is about how long a cluster takes to replace a leader that has gone silent.
+	election = 7 * time.Second
+
+	cutOff = "cut off"
+)
 
 // A fault is something that has gone wrong, until it is healed.
 type fault struct {
@@ -49,7 +55,10 @@ func (in *installation) torment(done <-chan struct{}) tally {
 			lasts = between(random, lease, 2*lease)
 		}
 		if len(open) < maxFaults && !slices.ContainsFunc(open, func(f fault) bool { return f.victim == victim }) {
-			what, heal := strike(victim, kind)
+			what, heal := in.strike(victim, kind)
+			if what == cutOff && role == "broker" && len(in.servers) > 1 {
+				lasts += election
+			}
 			open = append(open, fault{victim, time.Now().Add(lasts), heal})
 			caused[role+" "+what]++
 		}
@@ -70,38 +79,36 @@ func (in *installation) pick(random *rand.Rand) (victim server, role string) {
 	return p, p.args[0]
 }
 
-func strike(victim server, kind int) (what string, heal func()) {
-	p, _ := victim.(*part)
-	switch {
-	case kind == 0:
+func (in *installation) strike(victim server, kind int) (what string, heal func()) {
+	switch kind {
+	case 0:
 		victim.Freeze()
 		return "frozen", victim.Thaw
-	case kind == 1:
+	case 1:
 		victim.Stop()
 		return "stopped", victim.Start
-	case kind <= 3 && p != nil && p.network != nil:
-		return "cut off", p.cutOff(kind == 2)
+	case 2, 3:
+		return cutOff, cut(in.links[victim], kind == 2)
 	}
 	victim.Kill()
-	if p != nil && p.name == "store2" && kind == 4 {
+	if p, _ := victim.(*part); p != nil && p.name == "store2" && kind == 4 {
 		os.Remove(filepath.Join(p.site.Home, "store.db"))
 		return "killed and its file deleted", victim.Start
 	}
 	return "killed", victim.Start
 }
 
-// cutOff stalls a process's connections. Healed, they either deliver late or break.
-func (p *part) cutOff(breaks bool) (heal func()) {
-	var resumes []func()
-	for _, link := range p.network {
-		resumes = append(resumes, link.stall())
+// cut stalls connections. Healed, they either deliver late or break.
+func cut(links []*proxy, breaks bool) (heal func()) {
+	for _, link := range links {
+		link.stall()
 	}
 	return func() {
-		for i, link := range p.network {
+		for _, link := range links {
 			if breaks {
 				link.reset()
 			}
-			resumes[i]()
+			link.resume()
 		}
 	}
 }

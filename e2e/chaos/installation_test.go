@@ -33,6 +33,9 @@ type installation struct {
 	dir     string
 	servers []server
 	parts   []*part
+	// links are what each is cut off from: a part from the brokers, a lone broker
+	// from the parts, and one of a cluster from the other two.
+	links map[server][]*proxy
 	// gateways are the MCP endpoints, and token opens each.
 	gateways []string
 	// data are the folders in which anything could be stored.
@@ -55,7 +58,7 @@ type server interface {
 }
 
 func newInstallation(t *testing.T, fenced bool) *installation {
-	return &installation{t: t, fenced: fenced, dir: t.TempDir()}
+	return &installation{t: t, fenced: fenced, dir: t.TempDir(), links: map[server][]*proxy{}}
 }
 
 // oneServer runs on toolq's own broker, at full durability.
@@ -71,6 +74,7 @@ func oneServer(t *testing.T, fenced bool) *installation {
 	broker.Start()
 	in.servers, in.addrs, in.data = []server{broker}, []func() string{addr}, []string{site.Home, site.Dir}
 	in.attach = func(s *testkit.Site, _ testkit.Role, proxies []*proxy) {
+		in.links[broker] = append(in.links[broker], proxies...)
 		s.Configure(settings).Env = append(s.Env, "TOOLQ_NATS_URL=nats://chaos@"+proxies[0].Addr().String())
 	}
 	in.connect = func() (*nats.Conn, error) { return nats.Connect("nats://chaos@" + addr()) }
@@ -79,7 +83,17 @@ func oneServer(t *testing.T, fenced bool) *installation {
 
 // threeServers runs on configs/cluster, with its TLS and its roles.
 func threeServers(t *testing.T) *installation {
-	in, cluster := newInstallation(t, true), testkit.NewCluster(t)
+	in := newInstallation(t, true)
+	// The servers know of no way to each other but through these proxies.
+	deadEnd := newProxy(t, func() string { return "" }, false)
+	cluster := testkit.NewClusterVia(t, func(from, to *testkit.Node) string {
+		if from == to {
+			return deadEnd.Addr().String()
+		}
+		route := newProxy(t, func() string { return to.RouteAddr }, false)
+		in.links[from], in.links[to] = append(in.links[from], route), append(in.links[to], route)
+		return route.Addr().String()
+	})
 	for _, node := range cluster.Nodes {
 		in.servers, in.addrs = append(in.servers, node), append(in.addrs, func() string { return node.Addr })
 		in.data = append(in.data, node.Dir())
@@ -123,9 +137,9 @@ func (in *installation) machine() *testkit.Site {
 func (in *installation) add(name string, s *testkit.Site, role testkit.Role, args ...string) {
 	p := newPart(in.t, name, s, args...)
 	for _, addr := range in.addrs {
-		p.network = append(p.network, newProxy(in.t, addr, !in.fenced))
+		in.links[p] = append(in.links[p], newProxy(in.t, addr, !in.fenced))
 	}
-	in.attach(s, role, p.network)
+	in.attach(s, role, in.links[p])
 	p.Start()
 	in.parts = append(in.parts, p)
 }
@@ -151,12 +165,11 @@ var takenPorts = map[int]bool{}
 
 // A part is a toolq process that can be started again and again.
 type part struct {
-	t       *testing.T
-	name    string
-	site    *testkit.Site
-	args    []string
-	network []*proxy
-	cmd     *exec.Cmd
+	t    *testing.T
+	name string
+	site *testkit.Site
+	args []string
+	cmd  *exec.Cmd
 }
 
 func newPart(t *testing.T, name string, site *testkit.Site, args ...string) *part {

@@ -17,8 +17,9 @@ type proxy struct {
 
 	mu    sync.Mutex
 	conns map[net.Conn]bool
-	// flowing is closed while bytes may pass.
-	flowing chan struct{}
+	// stalls counts the faults that hold bytes back, and resumed tells of the end of one.
+	stalls  int
+	resumed sync.Cond
 }
 
 func newProxy(t *testing.T, target func() string, unfence bool) *proxy {
@@ -26,8 +27,8 @@ func newProxy(t *testing.T, target func() string, unfence bool) *proxy {
 	if err != nil {
 		t.Fatal(err)
 	}
-	p := &proxy{Listener: listener, target: target, unfence: unfence, conns: map[net.Conn]bool{}, flowing: make(chan struct{})}
-	close(p.flowing)
+	p := &proxy{Listener: listener, target: target, unfence: unfence, conns: map[net.Conn]bool{}}
+	p.resumed.L = &p.mu
 	t.Cleanup(func() {
 		p.Close()
 		p.reset()
@@ -63,9 +64,10 @@ func (p *proxy) pass(from, to net.Conn, unfence bool) {
 	for buf := make([]byte, 32<<10); ; {
 		n, err := from.Read(buf)
 		p.mu.Lock()
-		flowing := p.flowing
+		for p.stalls > 0 {
+			p.resumed.Wait()
+		}
 		p.mu.Unlock()
-		<-flowing
 		data := buf[:n]
 		if unfence { // a header may be split between two reads, so only whole lines pass
 			held = append(held, data...)
@@ -88,12 +90,17 @@ func (p *proxy) drop(conns ...net.Conn) {
 }
 
 // stall holds all bytes back, with no sign to either end, until resume is called.
-func (p *proxy) stall() (resume func()) {
+func (p *proxy) stall() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	flowing := make(chan struct{})
-	p.flowing = flowing
-	return func() { close(flowing) }
+	p.stalls++
+}
+
+func (p *proxy) resume() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.stalls--
+	p.resumed.Broadcast()
 }
 
 // reset closes the connections, and loses what was held back.

@@ -65,16 +65,28 @@ type Node struct {
 	// Addr is where clients connect, and RouteAddr where the other servers do.
 	Addr, RouteAddr string
 
-	t   testing.TB
-	dir string
-	env []string
-	cmd *exec.Cmd
+	t               testing.TB
+	dir, advertised string
+	env             []string
+	cmd             *exec.Cmd
 }
 
 // NewCluster starts a cluster and creates toolq's streams in it.
 func NewCluster(t testing.TB) *Cluster {
 	t.Helper()
-	c := NewBareCluster(t)
+	return NewClusterVia(t, directly)
+}
+
+// A Route gives the address at which one node reaches another. What it gives for
+// a node and itself is what that node tells others to dial.
+type Route func(from, to *Node) string
+
+func directly(_, to *Node) string { return to.RouteAddr }
+
+// NewClusterVia is [NewCluster] on a network of the test's own.
+func NewClusterVia(t testing.TB, route Route) *Cluster {
+	t.Helper()
+	c := startCluster(t, route)
 	Eventually(t, "the streams exist", func() bool {
 		conn, err := broker.Connect(t.Context(), c.Config(Admin))
 		if err == nil {
@@ -87,6 +99,11 @@ func NewCluster(t testing.TB) *Cluster {
 
 // NewBareCluster starts a cluster without streams. It may not have a leader yet.
 func NewBareCluster(t testing.TB) *Cluster {
+	t.Helper()
+	return startCluster(t, directly)
+}
+
+func startCluster(t testing.TB, route Route) *Cluster {
 	t.Helper()
 	if _, err := exec.LookPath("openssl"); err != nil {
 		t.Skip("the cluster's certificates need openssl")
@@ -105,7 +122,6 @@ func NewBareCluster(t testing.TB) *Cluster {
 		c.certify("server", name, "127.0.0.1")
 		n := &Node{Name: name, Addr: addrs[i], RouteAddr: addrs[3+i], t: t, dir: filepath.Join(c.dir, name), env: []string{
 			"NATS_NAME=" + name, "NATS_LISTEN=" + addrs[i], "NATS_ROUTE_LISTEN=" + addrs[3+i], "NATS_STORE=data",
-			"NATS_ROUTES=[nats://" + strings.Join(addrs[3:], ",nats://") + "]",
 		}}
 		c.copy(n.dir, filepath.Join(shipped, "nats.conf"), filepath.Join(shipped, "roles.conf"))
 		t.Cleanup(func() {
@@ -114,8 +130,15 @@ func NewBareCluster(t testing.TB) *Cluster {
 				t.Logf("%s printed:\n%s", name, log[max(0, len(log)-3000):])
 			}
 		})
-		n.Start()
 		c.Nodes = append(c.Nodes, n)
+	}
+	for _, n := range c.Nodes {
+		var routes []string
+		for _, other := range c.Nodes {
+			routes = append(routes, "nats://"+route(n, other))
+		}
+		n.env, n.advertised = append(n.env, "NATS_ROUTES=["+strings.Join(routes, ",")+"]"), route(n, n)
+		n.Start()
 	}
 	return c
 }
@@ -250,7 +273,7 @@ func (n *Node) Start() {
 		n.t.Fatal(err)
 	}
 	defer log.Close()
-	cmd := exec.Command(program, "--config", "nats.conf")
+	cmd := exec.Command(program, "--config", "nats.conf", "--cluster_advertise", n.advertised)
 	cmd.Dir, cmd.Env, cmd.Stdout, cmd.Stderr = n.dir, n.env, log, log
 	if err := cmd.Start(); err != nil {
 		n.t.Fatal(err)
