@@ -101,7 +101,11 @@ func (s *Site) locked() bool {
 }
 
 // errRunning means that another process is the daemon already.
-var errRunning = errors.New("toolq is already running")
+var errRunning = job.Errorf(job.CodeConflict, "toolq is already running").WithHint("`toolq stop` stops it.")
+
+func (s *Site) running(other Info) error {
+	return fmt.Errorf("%w for %s, as pid %d", errRunning, s.Home, other.PID)
+}
 
 // claim makes this process the daemon of the home, until release is called. A
 // daemon that a person starts takes over from one that a client started.
@@ -114,7 +118,7 @@ func (s *Site) claim(ctx context.Context, auto bool) (release func(idle bool), e
 		info, state, err := s.Probe()
 		if state == Running && err == nil {
 			if auto || !info.Auto {
-				return nil, fmt.Errorf("%w for %s, as pid %d", errRunning, s.Home, info.PID)
+				return nil, s.running(info)
 			}
 			s.Log.Info("taking over from the daemon that a client started", "pid", info.PID)
 			err = s.Stop(ctx, info, true)

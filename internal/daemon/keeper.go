@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"os"
 	"os/exec"
@@ -20,16 +21,12 @@ import (
 )
 
 // SupervisedFlag tells a native worker that a daemon started it. It then prints
-// a line once it takes jobs, and stops when its standard input closes, as it
-// does however the daemon ends.
+// the number of its connections once it takes jobs, and stops when its standard
+// input closes, as it does however the daemon ends.
 const SupervisedFlag = "supervised"
 
-const (
-	// workerConns is the number of connections that a worker's process opens.
-	workerConns = 2
-	// keeperTick bounds how long missed news can keep a job waiting.
-	keeperTick = 5 * time.Second
-)
+// keeperTick bounds how long missed news can keep a job waiting.
+const keeperTick = 5 * time.Second
 
 // A keeper runs the native worker of one pool, from when the pool first has work.
 type keeper struct {
@@ -144,11 +141,13 @@ func (k *keeper) supervise(ctx context.Context) *job.Error {
 		return cannotStart(k.pool, err.Error())
 	}
 
-	_, notReady := bufio.NewReader(stdout).ReadString('\n')
+	line, notReady := bufio.NewReader(stdout).ReadString('\n')
 	if notReady == nil {
+		var conns int32
+		_, _ = fmt.Sscan(line, &conns) // uncounted, they only keep the daemon from idling
 		k.broken.Store(false)
-		k.guests.Add(workerConns)
-		defer k.guests.Add(-workerConns)
+		k.guests.Add(conns)
+		defer k.guests.Add(-conns)
 		_, _ = io.Copy(os.Stderr, stdout) // whatever a library prints
 	}
 	err = cmd.Wait()
@@ -176,8 +175,11 @@ func (k *keeper) giveUp(ctx context.Context, cause *job.Error) {
 		if _, asked := stranded[j.Tool]; !asked {
 			stranded[j.Tool] = k.client.Stranded(ctx, j)
 		}
+		if !stranded[j.Tool] {
+			continue
+		}
 		// A worker that ran it once may be on its way back.
-		if j, err := k.conn.Get(ctx, j.ID); err == nil && stranded[j.Tool] && len(j.Runs) == 0 {
+		if j, err := k.conn.Get(ctx, j.ID); err == nil && len(j.Runs) == 0 {
 			if failed, err := j.Fail(cause, time.Now()); err == nil {
 				_, _ = k.conn.Append(ctx, failed) // if it has changed meanwhile, it stays
 			}

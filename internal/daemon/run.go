@@ -3,7 +3,6 @@ package daemon
 import (
 	"context"
 	"errors"
-	"fmt"
 	"os"
 	"slices"
 	"sync/atomic"
@@ -36,8 +35,8 @@ type Parts struct {
 	Engine OpenEngine
 	// Native has the native workers started when their pools have work.
 	Native bool
-	// Ready, if set, is called once all parts run.
-	Ready func()
+	// Ready, if set, is called once all parts run, with the number of their connections.
+	Ready func(conns int)
 	// Gateway, if set, is an HTTP gateway to run.
 	Gateway *Gateway
 }
@@ -78,8 +77,6 @@ func (s *Site) Run(ctx, hurry context.Context, parts Parts) error {
 		return failure.error
 	case ctx.Err() != nil, parts.Auto && errors.Is(err, errRunning):
 		return nil
-	case errors.Is(err, errRunning):
-		return job.Errorf(job.CodeConflict, "%v", err).WithHint("`toolq stop` stops it.")
 	}
 	return err
 }
@@ -105,7 +102,7 @@ func (p *process) start(ctx, hurry context.Context) error {
 	if p.parts.Gateway != nil {
 		var err error
 		if other, state, _ := p.Probe(); p.parts.Daemon && state == Running && !other.Auto {
-			return fmt.Errorf("%w for %s, as pid %d", errRunning, p.Home, other.PID)
+			return p.running(other)
 		}
 		if gateway, err = p.bindGateway(ctx, *p.parts.Gateway); err != nil {
 			return err
@@ -173,7 +170,7 @@ func (p *process) start(ctx, hurry context.Context) error {
 		gateway.announce()
 	}
 	if p.parts.Ready != nil {
-		p.parts.Ready()
+		p.parts.Ready(p.conns)
 	}
 	return nil
 }
@@ -211,20 +208,24 @@ func (p *process) startBroker(ctx context.Context) (url string, err error) {
 	return p.server.URL(), nil
 }
 
-// dial gives a part a connection of its own, waiting for a broker that is not up yet.
+// open gives a part a connection of its own, until the process ends.
+func (p *process) open(ctx context.Context, name string) (conn *broker.Conn, err error) {
+	if p.server != nil {
+		conn, err = p.server.Connect(ctx, name)
+	} else {
+		conn, err = p.connect(ctx, name, nil)
+	}
+	if err == nil {
+		p.undo, p.conns = append(p.undo, conn.Close), p.conns+1
+	}
+	return conn, err
+}
+
+// dial is [process.open] that waits for a broker that is not up yet.
 func (p *process) dial(ctx context.Context, name string) (conn *broker.Conn, err error) {
 	for warned := false; ; warned = true {
-		if p.server != nil {
-			conn, err = p.server.Connect(ctx, name)
-		} else {
-			conn, err = p.connect(ctx, name, nil)
-		}
-		if err == nil {
-			p.undo, p.conns = append(p.undo, conn.Close), p.conns+1
-			return conn, nil
-		}
-		if p.server != nil || !job.HasCode(err, job.CodeUnavailable) {
-			return nil, err
+		if conn, err = p.open(ctx, name); p.server != nil || !job.HasCode(err, job.CodeUnavailable) {
+			return conn, err
 		}
 		if !warned {
 			if p.Embedded() {
