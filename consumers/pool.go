@@ -151,8 +151,11 @@ func (p *pool) fill(ctx context.Context) {
 		if l == nil {
 			return
 		}
-		for _, d := range p.take(ctx, l) {
-			p.consider(ctx, d)
+		if deliveries := p.take(ctx, l); len(deliveries) > 0 {
+			tools := p.w.cfg.Catalog.View() // read after the jobs, it knows every manifest that their callers did
+			for _, d := range deliveries {
+				p.consider(ctx, d, tools)
+			}
 		}
 	}
 }
@@ -200,7 +203,7 @@ func (p *pool) take(ctx context.Context, l *lane) []*broker.Delivery {
 }
 
 // consider decides what a delivery calls for.
-func (p *pool) consider(ctx context.Context, d *broker.Delivery) {
+func (p *pool) consider(ctx context.Context, d *broker.Delivery, tools *toolsets.View) {
 	if d.Unreadable != nil {
 		if !d.Repeated {
 			p.w.log.Warn("leaving a job for another worker", "error", d.Unreadable)
@@ -217,8 +220,8 @@ func (p *pool) consider(ctx context.Context, d *broker.Delivery) {
 		time.AfterFunc(wait+10*time.Millisecond, p.lookAgain)
 		return
 	}
-	tool, err := p.w.cfg.Catalog.Lookup(d.Job.Tool)
-	if err != nil || p.w.executor(tool) == nil {
+	tool := tools.Tool(d.Job.Tool)
+	if tool == nil || p.w.executor(tool) == nil {
 		d.Delay(unknownDelay)
 		return
 	}

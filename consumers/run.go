@@ -102,7 +102,9 @@ func (w *Worker) run(t *Task, work func(context.Context, *Task) (job.Outcome, er
 	out, err := protect(t, work)
 	err = t.returnOutputs(&out, err)
 	if !errors.Is(err, ErrDetached) && w.record(t, out, err) {
-		w.discard(t.entry)
+		if t.entry.Command || t.mirror != "" {
+			w.discard(t.entry)
+		}
 		w.journal.Delete(t.entry)
 	}
 }

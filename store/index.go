@@ -27,18 +27,21 @@ const (
 const termSize = 12
 
 func term(parts ...string) []byte {
-	h := sha256.New()
+	text := make([]byte, 0, 128)
 	for _, part := range parts {
-		h.Write([]byte(part))
-		h.Write([]byte{0})
+		text = append(append(text, part...), 0)
 	}
-	return h.Sum(nil)[:termSize:termSize]
+	sum := sha256.Sum256(text)
+	return sum[:termSize:termSize]
 }
 
 func sortable(t time.Time) string { return t.UTC().Format("20060102150405.000") }
 
-func indexKeys(j job.Job) [][]byte {
-	cursor := j.Cursor()
+func containsKey(keys [][]byte, key []byte) bool {
+	return slices.ContainsFunc(keys, func(k []byte) bool { return bytes.Equal(k, key) })
+}
+
+func indexKeys(j job.Job, cursor []byte) [][]byte {
 	keys := filterTerms(job.Filter{
 		Status: j.Status, Unfinished: !j.Status.Final(), Tool: j.Tool, Caller: j.Caller,
 		Parent: j.Parent, TopLevel: j.Parent == "", Labels: j.Labels,
@@ -47,7 +50,7 @@ func indexKeys(j job.Job) [][]byte {
 	for i := range keys {
 		keys[i] = append(keys[i], cursor...)
 	}
-	ordered := func(name, by string) { keys = append(keys, append(term(name), by+" "+cursor...)) }
+	ordered := func(name, by string) { keys = append(keys, slices.Concat(term(name), []byte(by+" "), cursor)) }
 	if j.Status.Final() {
 		ordered(termEnded, sortable(j.UpdatedAt))
 	} else if j.Parent != "" && !j.CancelRequested {
@@ -60,10 +63,10 @@ func indexKeys(j job.Job) [][]byte {
 }
 
 func filterTerms(f job.Filter) [][]byte {
-	var terms [][]byte
-	for name, value := range map[string]string{"status": string(f.Status), "tool": f.Tool, "caller": f.Caller, "parent": f.Parent} {
-		if value != "" {
-			terms = append(terms, term(name, value))
+	terms := make([][]byte, 0, 8)
+	for _, field := range [][2]string{{"status", string(f.Status)}, {"tool", f.Tool}, {"caller", f.Caller}, {"parent", f.Parent}} {
+		if field[1] != "" {
+			terms = append(terms, term(field[:]...))
 		}
 	}
 	for name, value := range f.Labels {

@@ -70,36 +70,49 @@ func (t *table) get(cursor []byte) (job.Job, error) {
 }
 
 func (t *table) put(j job.Job, record []byte) error {
-	if err := t.remove([]byte(j.Cursor())); err != nil {
+	cursor := []byte(j.Cursor())
+	keys := indexKeys(j, cursor)
+	had, err := t.unlist(cursor, keys)
+	if err != nil {
 		return err
 	}
-	for _, key := range indexKeys(j) {
-		if err := t.index.Put(key, nil); err != nil {
-			return err
+	for _, key := range keys {
+		if !containsKey(had, key) {
+			err = errors.Join(err, t.index.Put(key, nil))
 		}
 	}
 	if t.counts[j.Pool] == nil {
 		t.counts[j.Pool] = map[job.Status]int{}
 	}
 	t.counts[j.Pool][j.Status]++
-	return t.jobs.Put([]byte(j.Cursor()), record)
+	return errors.Join(err, t.jobs.Put(cursor, record))
 }
 
 func (t *table) remove(cursor []byte) error {
+	if _, err := t.unlist(cursor, nil); err != nil {
+		return err
+	}
+	return t.jobs.Delete(cursor)
+}
+
+// unlist takes a stored job out of the counts and, but for the keys to keep, out
+// of the index. It returns the keys that the job had.
+func (t *table) unlist(cursor []byte, keep [][]byte) (had [][]byte, err error) {
 	if t.jobs.Get(cursor) == nil {
-		return nil
+		return nil, nil
 	}
 	j, err := t.get(cursor)
 	if err != nil {
-		return err
-	}
-	for _, key := range indexKeys(j) {
-		if err := t.index.Delete(key); err != nil {
-			return err
-		}
+		return nil, err
 	}
 	t.counts[j.Pool][j.Status]--
-	return t.jobs.Delete(cursor)
+	had = indexKeys(j, cursor)
+	for _, key := range had {
+		if !containsKey(keep, key) {
+			err = errors.Join(err, t.index.Delete(key))
+		}
+	}
+	return had, err
 }
 
 func (s *Store) viewTable(ctx context.Context, read func(*table) error) error {
