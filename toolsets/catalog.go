@@ -63,9 +63,6 @@ type View struct {
 // Tool returns the named tool, or nil.
 func (v *View) Tool(name string) *Tool { return v.tools[name] }
 
-// Tool returns the named tool, or nil.
-func (v *View) Tool(name string) *Tool { return v.tools[name] }
-
 // Faults returns the problems that are more than warnings.
 func (v *View) Faults() []Problem {
 	return slices.DeleteFunc(slices.Clone(v.Problems), func(p Problem) bool { return p.Warning })
