@@ -185,6 +185,9 @@ func decode[T any](data []byte, into *T) error {
 	if err == nil {
 		return nil
 	}
+	if bytes.ContainsRune(data, '\u00a0') {
+		err = fmt.Errorf("%w; the file has no-break spaces, which YAML does not take for spaces", err)
+	}
 	return errors.New(strings.NewReplacer(
 		"yaml: unmarshal errors:\n  ", "", "yaml: ", "", "\n  ", "; ", "\n", "; ",
 		"cannot start any token", "cannot start any token (indent with spaces, not tabs, and quote text that starts with a symbol)",

@@ -70,6 +70,7 @@ func TestMistakesAreNamed(t *testing.T) {
 		"worker: {devices: {cuda: 0}}":  "worker.devices.cuda must be a list",
 		"retention:7d":                  "the file must be entries of the form",
 		"worker:\n\tlease: 1s":          "line 2: found character that cannot start any token (indent with spaces",
+		"wait:\u00a01s":                 "no-break spaces",
 		"durability: some":              "durability must be full or lazy",
 		"worker: {pools: {a.b: 1}}":     `worker.pools: "a.b"`,
 		"version: 2\nfuture: 1":         "newer toolq",

@@ -28,6 +28,7 @@ func TestExitCodesAreHonest(t *testing.T) {
 	expect(2, "nonsense")
 	expect(2, "jobs", "--nonsense")
 	expect(2, "mcp", "--toolsets", "nonsense")
+	expect(2, "mcp", "--port", "0")
 	expect(2, "call", "gate", "name=g", "code=many")
 	expect(2, "call", "gate", "--input", "{")
 	expect(1, "call", "nonsense")
@@ -87,6 +88,9 @@ func TestAWrongCommandLineIsToldTheRightOne(t *testing.T) {
 	}
 	if r := s.Run("config", "cursor", "--toolsets", "lap"); r.Code != 0 || !strings.Contains(r.Stderr, `warning: there is no toolset "lap"`) {
 		t.Errorf("a set-up for a misspelt toolset: %+v", r)
+	}
+	if r := s.Run("token", "create", "ada", "--root", "nowhere"); r.Code != 0 || !strings.Contains(r.Stderr, "nowhere does not exist") {
+		t.Errorf("a token for a misspelt folder: %+v", r)
 	}
 	s.JSON("example").Expect(t, "examples.0", "download")
 

@@ -62,6 +62,7 @@ tools:
 		{"judged", "exit 1", []any{"status", "succeeded", "returncode", 1, "outcome", nil}},
 		{"judged", "exit 3", []any{"status", "succeeded", "outcome", "partial"}},
 		{"judged", "echo oops >&2; exit 2", []any{"status", "failed", "returncode", 2, "error", "sh exited with status 2: oops"}},
+		{"from_stdout", `echo oops >&2; printf '\n}\n'; exit 1`, []any{"error", "sh exited with status 1: oops"}},
 		{"judged", "echo no module torch; exit 2", []any{"error", containing("torch is not installed."), "hint", "Install torch."}},
 		{"judged", "kill -9 $$", []any{"returncode", -9, "hint", "Give it more memory."}},
 		{"judged", "echo deprecated", []any{"status", "succeeded", "warnings", []string{"It uses an old option."}}},

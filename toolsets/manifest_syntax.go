@@ -57,6 +57,9 @@ func syntaxProblem(path string, data []byte, err error) Problem {
 			problem.Message += " (" + advice[1] + ")"
 		}
 	}
+	if bytes.ContainsRune(data, '\u00a0') {
+		problem.Message += "; the file has no-break spaces, which YAML does not take for spaces"
+	}
 	return problem
 }
 

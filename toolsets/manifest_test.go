@@ -134,6 +134,7 @@ func TestMistakesAreReportedWithFileLineAndField(t *testing.T) {
 		{oneTool("mode: wait\ncommand: [x, -{a}]\ntitle: t"), "0.yaml:5: did not find expected ',' or ']' (close the list, and quote"},
 		{oneTool(`progress: "\d"` + run), "0.yaml:4: found unknown escape character (put a pattern"},
 		{oneTool("input: {type: object, properties: {a: string}}" + run), "list the inputs directly under `input`"},
+		{"toolset:\u00a0s\ntools: {}", "no-break spaces"},
 		{oneTool("mode: wait"), "0.yaml:3: tools.t.command: is required"},
 		{oneTool("command: ls -l"), "0.yaml:4: tools.t.command: must be a list"},
 		{oneTool("input: {a: string}\ncommand: [x, {a}]"), `0.yaml:5: tools.t.command[1]: put the placeholder in quotes: "{a}"`},

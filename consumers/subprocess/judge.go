@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 	"syscall"
+	"unicode"
 
 	"toolq/job"
 	"toolq/toolsets"
@@ -67,10 +68,11 @@ func failure(p plan, code int, interruption *job.Error, findings []finding, end 
 	if len(findings) > 0 {
 		return job.Errorf(e.Code, "%s (%s.)", findings[0].cause, e.Message).WithHint("%s", cmp.Or(findings[0].fix, e.Hint))
 	}
-	// Most programs end by saying what went wrong.
-	end = bytes.TrimSpace(end)
-	if last := end[bytes.LastIndexByte(end, '\n')+1:]; interruption == nil && len(last) > 0 {
-		return job.Errorf(e.Code, "%s: %s", e.Message, job.Clip(string(bytes.TrimSpace(last)), 300))
+	// Most programs end by saying what went wrong, and then at most close their JSON.
+	for _, line := range slices.Backward(strings.Split(string(end), "\n")) {
+		if interruption == nil && strings.ContainsFunc(line, func(r rune) bool { return unicode.IsLetter(r) || unicode.IsDigit(r) }) {
+			return job.Errorf(e.Code, "%s: %s", e.Message, job.Clip(strings.TrimSpace(line), 300))
+		}
 	}
 	return e
 }

@@ -98,6 +98,8 @@ func (a *app) examineQueue(ctx context.Context) (findings []finding, served []st
 	switch {
 	case err != nil:
 		findings = append(findings, failure("daemon", err))
+	case s.Error != "" && !s.Running: // the broker is not toolq's own
+		findings = append(findings, finding{verdictFail, "queue", s.Error, "Check that NATS runs at " + s.NATS + ", and the settings under `nats`."})
 	case s.Error != "":
 		findings = append(findings, finding{verdictFail, "queue", s.Error, "Start the part that is missing: `toolq broker` or `toolq store`, or `toolq serve` for all of them."})
 	case !s.Running:

@@ -35,6 +35,11 @@ func (a *app) mcp() *cobra.Command {
 		}
 		setGCPercent(400) // its heap is tiny, and a client is waiting for it to start
 		a.json = false    // not even an error may reach stdout
+		for _, name := range []string{"host", "port", "path", "allowed-host", "allowed-origin", "tls-cert", "tls-key", "no-auth"} {
+			if cmd.Flags().Changed(name) {
+				return job.Errorf(job.CodeInvalid, "--%s means nothing on stdio", name).WithHint("Add --http.")
+			}
+		}
 		out, err := takeStdout()
 		if err != nil {
 			return err

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"os"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -48,6 +49,9 @@ func (a *app) tokenCreate() *cobra.Command {
 			for i, root := range t.Roots {
 				if t.Roots[i], err = filepath.Abs(root); err != nil {
 					return err
+				}
+				if _, err := os.Stat(root); err != nil {
+					fmt.Fprintf(a.stderr, "warning: the root %s does not exist yet\n", t.Roots[i])
 				}
 			}
 			secret, err := tokens.Create(a.site.Home, t)
