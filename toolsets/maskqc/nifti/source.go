@@ -9,6 +9,8 @@ import (
 	"strings"
 
 	"github.com/klauspost/compress/gzip"
+
+	"toolq/job"
 )
 
 // A source is an open file, unpacked as it is read if it is compressed.
@@ -66,14 +68,9 @@ func splitEnding(path string) (stem, ending string) {
 
 // Partner returns the other file of a .hdr and .img pair, or "" if there is none.
 func Partner(path string) string {
-	stem, ending := splitEnding(path)
-	other := map[string]string{".hdr": ".img", ".img": ".hdr"}[ending]
-	if other == "" {
-		return ""
-	}
-	for _, ending := range []string{other, other + ".gz", strings.ToUpper(other), strings.ToUpper(other) + ".gz", strings.ToUpper(other) + ".GZ"} {
-		if _, err := os.Stat(stem + ending); !errors.Is(err, fs.ErrNotExist) {
-			return stem + ending
+	for _, other := range (job.Path{Name: path}).Names()[1:] {
+		if _, err := os.Stat(other); !errors.Is(err, fs.ErrNotExist) {
+			return other
 		}
 	}
 	return ""
