@@ -9,7 +9,6 @@ import (
 	"slices"
 	"strings"
 	"syscall"
-	"unicode"
 
 	"toolq/job"
 	"toolq/toolsets"
@@ -70,7 +69,7 @@ func failure(p plan, code int, interruption *job.Error, findings []finding, end 
 	}
 	// Most programs end by saying what went wrong, and then at most close their JSON.
 	for _, line := range slices.Backward(strings.Split(string(end), "\n")) {
-		if interruption == nil && strings.ContainsFunc(line, func(r rune) bool { return unicode.IsLetter(r) || unicode.IsDigit(r) }) {
+		if interruption == nil && strings.Trim(line, "{}[], \t") != "" {
 			return job.Errorf(e.Code, "%s: %s", e.Message, job.Clip(strings.TrimSpace(line), 300))
 		}
 	}
