@@ -7,6 +7,8 @@ import (
 	"testing"
 
 	"github.com/chromedp/chromedp/kb"
+
+	"toolq/consumers/vision/render"
 )
 
 func TestDecisionDemo(t *testing.T) {
@@ -49,6 +51,35 @@ func TestDecisionDemo(t *testing.T) {
 	b.click(unresolved+"a", "run_")
 	b.see("h1", "run_")
 	b.see(".decision", "Identity exhausted")
+	b.visit("/decisions/run_0")
+	b.see(".empty", "There is no such trace")
+}
+
+func TestARefusedVideoIsShownAsAFailure(t *testing.T) {
+	site := newSite(t)
+	b := signedIn(t, site)
+	b.visit("/tools/scan_submit")
+	b.enter(`[data-name="video_path"] input`, site.Write("notes.mp4", "not a film"))
+	b.press(kb.Enter)
+	b.see(`.notice[data-tone="bad"]`, "could not be opened as video")
+}
+
+func TestAReportComesWithItsTrace(t *testing.T) {
+	site := newSite(t).Native("toolq-vision")
+	match, err := render.New(render.Options{Width: 320, Height: 180, Seconds: 1, FPS: 5, Idle: true})
+	if err == nil {
+		err = match.WriteFile(site.Path("idle.avi"))
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	b := signedIn(t, site)
+	b.visit("/tools/analyze_match")
+	b.enter(`[data-name="video_path"] input`, site.Path("idle.avi"))
+	b.press(kb.Enter)
+	b.see(".tree", "no rally was found")
+	b.see(".decision", "Level gate")
+	b.fitsPhone()
 }
 
 func TestOutcomesHaveBothDenominators(t *testing.T) {

@@ -20,7 +20,11 @@ export const traceView = ({ id, signal }) => [
 ];
 
 export const traceCard = (runId, signal) =>
-  later(async () => drawTrace(await call('read_trace', { run_id: runId }, { signal })), signal);
+  later(async () => {
+    const trace = await call('read_trace', { run_id: runId }, { signal });
+    // An unknown run_id is an ordinary result.
+    return trace.error ? emptyState('search', 'There is no such trace', trace.hint) : drawTrace(trace);
+  }, signal);
 
 export function drawTrace({ summary, records }) {
   const tally = [

@@ -46,7 +46,7 @@ export function jobView({ id, query, signal }) {
     // These have a state of their own, which an update must not disturb.
     fillOnce(parts.question, job.question?.id, () => job.question && questionCard(job, { onAnswered: refresh, signal }));
     fillOnce(parts.result, isFinal(job), () => isFinal(job) && outcomeCards(job, signal));
-    fillOnce(parts.trace, job.status, () => hasTrace(job) && traceCard(job.run_id, signal));
+    fillOnce(parts.trace, job.status, () => hasTrace(job) && traceCard(runId(job), signal));
     fillOnce(parts.log, id, () => logCard(id, query, signal));
     fillOnce(parts.args, id, () => argumentsCard(job));
     fillOnce(parts.answers, JSON.stringify(job.answers), () => job.answers && valueCard('Answers', job.answers));
@@ -107,9 +107,12 @@ export function jobView({ id, query, signal }) {
   return view;
 }
 
+/** An analysis names its trace beside its status until it has a report, and then in that. */
+const runId = (job) => (job.tool === 'analyze_match' ? (job.run_id ?? job.result?.run_id) : undefined);
+
 /** A trace is read only while its job stands still, and a job that failed may have left none. */
 const hasTrace = (job) =>
-  Boolean(job.run_id) && catalog.has('read_trace') && ['awaiting_input', 'succeeded'].includes(job.status);
+  Boolean(runId(job)) && catalog.has('read_trace') && ['awaiting_input', 'succeeded'].includes(job.status);
 
 const missing = (id) =>
   emptyState('search', 'There is no such job', [
@@ -155,7 +158,7 @@ function factsCard(job) {
     'Retry of': link(job.retry_of),
     [isFinal(job) ? 'Took' : 'Elapsed']: job.started_at && elapsed(job.started_at, job.ended_at),
     'Exit code': job.returncode,
-    Trace: job.run_id && h('a.literal', { href: href(['decisions', job.run_id]) }, job.run_id),
+    Trace: runId(job) && h('a.literal', { href: href(['decisions', runId(job)]) }, runId(job)),
     'Error code': job.error_code,
   };
   return card(

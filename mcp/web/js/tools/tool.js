@@ -2,6 +2,7 @@
 
 import { catalog, isQueued, QUEUE_ARGUMENTS, summary } from '../lib/catalog.js';
 import { fill, h } from '../lib/dom.js';
+import { Failure } from '../lib/http.js';
 import { call, callForReply } from '../lib/mcp.js';
 import { go, href } from '../lib/router.js';
 import { schemaForm } from '../ui/form.js';
@@ -28,6 +29,9 @@ export function toolView({ id, query, signal }) {
     forget();
     const reply = await callForReply(tool.name, args, { signal });
     if (reply.taskId) return go(['jobs', reply.taskId]);
+    // Some tools refuse in an ordinary result. One with a status tells of a job's error, not the call's.
+    const { error, hint, status } = reply.structuredContent ?? {};
+    if (typeof error === 'string' && hint && !status) throw new Failure(error, { hint });
     const pictures = reply.content.filter(({ type }) => type === 'image').map((image, i) => picture(image, pictureName(i)));
     fill(outcome, resultCard(reply.structuredContent, pictures));
     outcome.scrollIntoView({ block: 'nearest' });

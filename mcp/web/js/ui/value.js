@@ -98,7 +98,8 @@ function inline(value, key = '') {
   if (typeof value !== 'string') return h('span.literal', asText(value));
   if (key.endsWith('job_id') && catalog.has('get_job_status'))
     return h('a.literal', { href: href(['jobs', value]) }, clip(value, 80));
-  if (key === 'run_id' && catalog.has('read_trace')) return h('a.literal', { href: href(['decisions', value]) }, clip(value, 80));
+  if (key === 'run_id' && /^run_[0-9a-f]{16}$/.test(value) && catalog.has('read_trace'))
+    return h('a.literal', { href: href(['decisions', value]) }, value);
   if (value.length > SHORT_TEXT || value.trimEnd().includes('\n')) return textBlock(value, SHORT_TEXT);
   return h('span.text', value.trimEnd());
 }
