@@ -152,7 +152,7 @@ func (a *analyst) record(ctx context.Context, step string) {
 func (a *analyst) ask(ctx context.Context, why string, players []identity.Player) ([]identity.Player, error) {
 	a.record(ctx, "question")
 	q := toolsets.Question{
-		ID: questionID, Message: fmt.Sprintf("Which player is the report about? %s\n\n%s", why, analysis.Describe(players)),
+		ID: questionID, Message: fmt.Sprintf("Which player is the report about? %s\n\n%s", why, analysis.Describe(players, "\n")),
 		Schema: toolsets.Object(
 			required(argPlayer, between("integer", 1, float64(len(players)), "Their number. If they are none of these, cancel the job.")),
 			optional("also", &jsonschema.Schema{

@@ -154,7 +154,7 @@ func (in openInput) fromScan(ctx context.Context, v *visit) (_ *session.Session,
 	if subject.Views == nil {
 		players := match.Footage.Players()
 		if in.Player == "" && len(players) > 0 {
-			return nil, reply, cannotOpen("player is missing. %s", analysis.Describe(players))
+			return nil, reply, cannotOpen("player is missing. %s", analysis.Describe(players, " "))
 		}
 		p, err := analysis.Choose(players, in.Player)
 		if err != nil {

@@ -37,7 +37,8 @@ func (a *Analysis) identify() (session.Settlement, error) {
 		if err != nil || found.Branch == session.Accept {
 			return found, err
 		}
-		why = fmt.Sprintf("The player was recognized in only %d of %s. If they sat the others out, choose them to go on with those.",
+		why = fmt.Sprintf("The player was recognized in only %d of %s. If they sat the others out, choose them to go on with those; "+
+			"if they changed shirts, also give their other number.",
 			*found.Best.Covered, rallies(len(a.Rallies)))
 	}
 

@@ -59,16 +59,16 @@ func Choose(players []identity.Player, choice string) (identity.Player, error) {
 		return choice != strconv.Itoa(p.Number) && (choice != p.Side || p.Rally != players[0].Rally)
 	})
 	if len(chosen) != 1 {
-		return identity.Player{}, job.Errorf(job.CodeInvalid, "%q fits %d of the players", choice, len(chosen)).WithHint("Give a number. %s", Describe(players))
+		return identity.Player{}, job.Errorf(job.CodeInvalid, "%q fits %d of the players", choice, len(chosen)).WithHint("Give a number. %s", Describe(players, " "))
 	}
 	return chosen[0], nil
 }
 
-// Describe says in words who each player is.
-func Describe(players []identity.Player) string {
+// Describe says in words who each player is, with a separator between them.
+func Describe(players []identity.Player, separator string) string {
 	var each []string
 	for _, p := range players {
 		each = append(each, fmt.Sprintf("%d: %s shirt, at the %s end at %d:%02d.", p.Number, p.Shirt, p.Side, int(p.AtSec)/60, int(p.AtSec)%60))
 	}
-	return strings.Join(each, " ")
+	return strings.Join(each, separator)
 }

@@ -52,10 +52,13 @@ func (s *Sample) UnmarshalJSON(data []byte) error {
 		signatures []Signature
 		heights    []float64
 	)
-	names := [...]string{"frame_index", "boxes", "signatures", "heights"}
+	shapes := [...]string{"frame_index must be a number", "boxes must be a list of [x0, y0, x1, y1, score]", "signatures must be a list", "heights must be a list of numbers"}
 	for i, into := range []any{&frame, &boxes, &signatures, &heights} {
-		if err := json.Unmarshal(parts[i], into); err != nil {
-			return fmt.Errorf("a sample's %s: %w", names[i], err)
+		err := json.Unmarshal(parts[i], into)
+		if _, misshapen := errors.AsType[*json.UnmarshalTypeError](err); misshapen {
+			return fmt.Errorf("a sample's %s", shapes[i])
+		} else if err != nil {
+			return err
 		}
 	}
 	if len(signatures) != len(boxes) || len(heights) != len(boxes) {
