@@ -30,7 +30,7 @@ type Options struct {
 	PauseSeconds  float64 // 4: the time between rallies
 	Idle          bool    // the players only stroll, and nobody serves
 
-	Camera Camera  // broadcast()
+	Camera Camera  // television's view
 	Shake  float64 // how far a hand moves the picture: root mean square, as a share of the width
 	Pan    float64 // how far the picture slides to the right, in widths a second
 

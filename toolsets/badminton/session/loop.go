@@ -92,7 +92,7 @@ type Settlement struct {
 }
 
 // Settle runs the whole loop on a new session, and notes each step as a call of
-// the tool that takes it. It fails only with errNoSignature.
+// the tool that takes it. It fails only if no look is enrolled.
 func (s *Session) Settle(log *trace.Log) (Settlement, error) {
 	if len(s.Subject.Views) == 0 {
 		return Settlement{}, errNoSignature

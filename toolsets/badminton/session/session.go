@@ -155,7 +155,7 @@ type Reach struct {
 }
 
 // Propose adds a plan on an anchor that is not to be avoided, and decides what
-// should follow. It fails only with errNoSignature.
+// should follow. It fails only if no look is enrolled.
 func (s *Session) Propose(log *trace.Log, avoid []identity.Key, prefer identity.Preference) (Proposal, error) {
 	if len(s.Subject.Views) == 0 {
 		return Proposal{}, errNoSignature
