@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"log/slog"
 	"net"
 	"os"
 	"strings"
@@ -216,5 +217,23 @@ func TestAFeedGoesOnAfterItsStreamHasLostItsEnd(t *testing.T) {
 	write(conn, "c", "d", "e") // under the sequences that a and b had, and one more
 	if text, _ := read(conn, at, "e"); text != "c\nd\ne\n" {
 		t.Errorf("got %q", text)
+	}
+}
+
+func TestAFailedConnectNamesTheCauseAndNoPassword(t *testing.T) {
+	t.Parallel()
+	down := brokertest.Start(t)
+	guarded := must(broker.StartServer(t.Context(), broker.ServerConfig{Dir: t.TempDir(), Token: "right", Logger: slog.New(slog.DiscardHandler)}))
+	defer guarded.Stop()
+	down.Stop()
+	wrong := func(url string) string { return strings.Replace(url, "//", "//hunter2@", 1) }
+	for urls, want := range map[string]string{
+		wrong(down.URL()): "no server is running at " + strings.TrimPrefix(down.URL(), "nats://"),
+		wrong(guarded.URL()) + "," + wrong(down.URL()): "Authorization Violation",
+	} {
+		_, err := broker.Connect(t.Context(), broker.Config{URL: urls, Options: []nats.Option{nats.DontRandomize()}})
+		if err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "hunter2") {
+			t.Errorf("connecting to %s: %v", urls, err)
+		}
 	}
 }

@@ -111,7 +111,7 @@ func Connect(ctx context.Context, cfg Config) (*Conn, error) {
 
 	var err error
 	if c.nc, err = nats.Connect(cfg.URL, options...); err != nil {
-		return nil, job.Errorf(job.CodeUnavailable, "cannot reach the broker: %v", err).WithHint(doctorHint)
+		return nil, job.Errorf(job.CodeUnavailable, "cannot reach the broker: %v", explain(err, cfg.URL, options)).WithHint(doctorHint)
 	}
 	if c.js, err = jetstream.New(c.nc); err == nil {
 		err = c.openStreams(ctx, max(1, cfg.Replicas), cfg.MaxFileBytes)
@@ -124,6 +124,27 @@ func Connect(ctx context.Context, cfg Config) (*Conn, error) {
 }
 
 const doctorHint = "`toolq doctor` checks each part of the queue."
+
+// explain improves on "no servers available", which is all that nats.go says if
+// the last server that it tried was down, whatever the others objected to.
+func explain(err error, urls string, options []nats.Option) error {
+	if !errors.Is(err, nats.ErrNoServers) {
+		return err
+	}
+	servers := strings.Split(urls, ",")
+	for i, server := range servers {
+		servers[i] = strings.TrimSpace(server[strings.LastIndexByte(server, '@')+1:]) // without credentials
+		if len(servers) == 1 {
+			break
+		}
+		if nc, err := nats.Connect(server, options...); err == nil {
+			nc.Close()
+		} else if !errors.Is(err, nats.ErrNoServers) {
+			return fmt.Errorf("%s: %w", servers[i], err)
+		}
+	}
+	return fmt.Errorf("no server is running at %s", strings.Join(servers, " or "))
+}
 
 // Close sends what is buffered and disconnects.
 func (c *Conn) Close() {
