@@ -8,7 +8,6 @@ import (
 	"net"
 	"path/filepath"
 	"strconv"
-	"strings"
 	"syscall"
 
 	"toolq/configs"
@@ -66,12 +65,7 @@ func checkToolsets(catalog *toolsets.Catalog, names []string) error {
 	if len(unknown) == 0 || len(view.Faults()) > 0 {
 		return nil
 	}
-	var known []string
-	for _, set := range view.Toolsets {
-		known = append(known, set.Name)
-	}
-	return job.Errorf(job.CodeInvalid, "there is no toolset %q%s", unknown[0], toolsets.Suggest(unknown[0], known)).
-		WithHint("The toolsets are %s.", strings.Join(known, ", "))
+	return view.NoToolset(unknown[0])
 }
 
 // A boundGateway has its port and its credentials, and is ready to serve.

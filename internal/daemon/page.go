@@ -16,7 +16,7 @@ import (
 	"syscall"
 	"time"
 
-	"toolq/internal/home"
+	"toolq/internal/atomicfile"
 	"toolq/job"
 )
 
@@ -86,7 +86,7 @@ func (s *Site) askForPage(ctx context.Context, daemon Info, port int) (endpoint 
 	if err := os.MkdirAll(s.Home.Page(), 0o700); err != nil {
 		return "", err
 	}
-	if err := home.WriteFile(filepath.Join(s.Home.Page(), portRequest), []byte(strconv.Itoa(port))); err != nil {
+	if err := atomicfile.Write(filepath.Join(s.Home.Page(), portRequest), atomicfile.Private, []byte(strconv.Itoa(port))); err != nil {
 		return "", err
 	}
 	ctx, cancel := context.WithTimeout(ctx, startTime/2)
@@ -152,7 +152,7 @@ func (p *process) servePage(ctx context.Context, info Info) error {
 // publish writes the daemon file.
 func (p *process) publish(info Info) error {
 	data, _ := json.MarshalIndent(info, "", "  ") // it is plain data
-	return home.WriteFile(p.Home.DaemonFile(), data)
+	return atomicfile.Write(p.Home.DaemonFile(), atomicfile.Private, data)
 }
 
 // bindGateway binds the process's gateway. If the daemon that it is about to

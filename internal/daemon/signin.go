@@ -13,6 +13,7 @@ import (
 	"strings"
 	"time"
 
+	"toolq/internal/atomicfile"
 	"toolq/internal/home"
 )
 
@@ -47,7 +48,7 @@ func (s *Site) NewSignIn(page, route string) (SignIn, error) {
 	ticket := rand.Text()
 	in := SignIn{Link: page + "#" + route + "?ticket=" + ticket, File: ticketFile(s.Home, ticket)}
 	link := html.EscapeString(in.Link)
-	return in, home.WriteFile(in.File, fmt.Appendf(nil,
+	return in, atomicfile.Write(in.File, atomicfile.Private, fmt.Appendf(nil,
 		`<!doctype html><meta charset="utf-8"><title>toolq</title><meta http-equiv="refresh" content="0;url=%s"><a href="%s">Open toolq</a>`, link, link))
 }
 

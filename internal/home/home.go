@@ -156,8 +156,3 @@ func Secret(path, prefix string) (token string, made bool, err error) {
 	}
 	return token, made, err
 }
-
-// WriteFile replaces a private file, so that a reader sees all of it or none.
-func WriteFile(path string, data []byte) error {
-	return atomicfile.Write(path, atomicfile.Private, data)
-}

@@ -18,6 +18,7 @@ import (
 
 	"github.com/gofrs/flock"
 
+	"toolq/internal/atomicfile"
 	"toolq/internal/home"
 	"toolq/job"
 	"toolq/toolsets"
@@ -139,7 +140,7 @@ func edit(h home.Home, change func(*file) error) error {
 	if err != nil {
 		return err
 	}
-	return home.WriteFile(h.Tokens(), append(data, '\n'))
+	return atomicfile.Write(h.Tokens(), atomicfile.Private, append(data, '\n'))
 }
 
 // Verifier tells whose a token is. It sees a new or revoked token at once.
