@@ -208,7 +208,7 @@ func TestHTTPProbesAndMetrics(t *testing.T) {
 	site.Start("broker")
 	server := site.Serve("gateway")
 	anybody := probeOf(server).as("")
-	anybody.get("/healthz").expect(t, http.StatusOK, "ok")
+	anybody.get("/healthz").expect(t, http.StatusOK, `{"ok":true}`)
 	anybody.get("/readyz").expect(t, http.StatusServiceUnavailable, "store")
 	anybody.get("/metrics").expect(t, http.StatusUnauthorized, "token")
 

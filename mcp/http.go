@@ -112,7 +112,9 @@ func (g *Gateway) ServeListener(ctx context.Context, listener net.Listener, cfg 
 		return err
 	}
 	mux := http.NewServeMux()
-	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "ok") })
+	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) {
+		writeJSON(w, http.StatusOK, map[string]bool{"ok": true})
+	})
 	mux.HandleFunc("GET /readyz", g.ready)
 	mux.Handle("GET /metrics", s.admit(func(w http.ResponseWriter, r *http.Request, _ *httpCaller) { metrics.ServeHTTP(w, r) }))
 	mux.Handle(cfg.Path, s.admit(s.serveMCP))
