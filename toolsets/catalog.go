@@ -110,6 +110,10 @@ func (c *Catalog) Lookup(name string) (*Tool, error) {
 	if t := view.tools[name]; t != nil {
 		return t, nil
 	}
+	if name == ProtocolInfo {
+		return nil, job.Errorf(job.CodeNotFound, "%s describes an MCP connection, and only an MCP client can call it", name).
+			WithHint("`toolq version` and `toolq workers` give the versions.")
+	}
 	err := job.Errorf(job.CodeNotFound, "there is no tool %s%s", quote(name), Suggest(name, slices.Sorted(maps.Keys(view.tools))))
 	if faults := view.Faults(); len(faults) > 0 {
 		return nil, err.WithHint("A manifest was left out: %s", faults[0])

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"math"
+	"path"
 	"slices"
 	"strconv"
 	"strings"
@@ -117,13 +118,23 @@ func expectation(field *jsonschema.Schema, err error) string {
 	}
 	if inner.Type == "" && inner.Enum == nil || inner.Type == "object" || inner.Type == "array" ||
 		field.UniqueItems || inner.MultipleOf != nil {
-		finding := err.Error()
-		if _, after, found := strings.Cut(finding, ": "); found {
-			finding = after
-		}
-		return fmt.Sprintf("%s (%s)", Describe(field), job.Clip(finding, 200))
+		return fmt.Sprintf("%s (%s)", Describe(field), job.Clip(finding(err), 200))
 	}
 	return Describe(field)
+}
+
+// finding is the validator's error without its way down the schema, of which
+// only the innermost property's name is kept.
+func finding(err error) string {
+	text, where := err.Error(), ""
+	for strings.HasPrefix(text, "validating ") {
+		var step string
+		step, text, _ = strings.Cut(text, ": ")
+		if dir, name := path.Split(step); strings.HasSuffix(dir, "/properties/") {
+			where = name + ": "
+		}
+	}
+	return where + strings.Replace(text, "<invalid reflect.Value>", "null", 1)
 }
 
 // withFloats copies a value into the form that the validator knows.

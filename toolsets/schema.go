@@ -153,6 +153,8 @@ func bounds(s *jsonschema.Schema) string {
 
 func count(least, most *int, unit string) string {
 	switch {
+	case least != nil && most != nil && *least == *most:
+		return fmt.Sprintf(" of %d %s", *least, unit)
 	case least != nil && most != nil:
 		return fmt.Sprintf(" of %d to %d %s", *least, *most, unit)
 	case least != nil:

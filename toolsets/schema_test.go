@@ -128,3 +128,14 @@ func TestAnyJobMakesASmallReport(t *testing.T) {
 		}
 	})
 }
+
+func TestAFaultWithinAListNamesItsProperty(t *testing.T) {
+	point := toolsets.Object(toolsets.Field{Name: "x", Schema: &jsonschema.Schema{Type: "number"}})
+	tool := &toolsets.Tool{Name: "draw", Input: toolsets.Object(toolsets.Field{
+		Name: "line", Schema: &jsonschema.Schema{Type: "array", Items: point, MinItems: new(2), MaxItems: new(2)},
+	})}
+	_, err := tool.Check(toolsets.Args{"line": []any{map[string]any{"x": nil}, map[string]any{}}})
+	if want := `a list of 2 items, each an object (x: type: null has`; err == nil || !strings.Contains(err.Error(), want) {
+		t.Errorf("got %v, want %q in it", err, want)
+	}
+}
