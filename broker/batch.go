@@ -21,9 +21,10 @@ const (
 	minBatch      = 16
 	maxBatch      = 500
 	maxBatchBytes = 4 << 20
-	// A batch goes once no write has joined it for gatherPause, or after gatherPauses of them.
-	gatherPause  = 600 * time.Microsecond
-	gatherPauses = 5
+	// A batch goes once no write has joined it for gatherPause, or after gatherPauses
+	// of them, which is about as long as a batch takes to store.
+	gatherPause  = time.Millisecond
+	gatherPauses = 15
 )
 
 // The headers of an atomic batch, which nats.go does not name.

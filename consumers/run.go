@@ -239,7 +239,10 @@ func (w *Worker) settle(t *Task, transition func(job.Job) (job.Job, error)) bool
 		transition = w.showing(t.tool, transition)
 	}
 	for {
-		j, err := w.conn.Update(w.life, t.latest(), transition)
+		j, err := w.conn.Update(w.life, t.latest(), func(j job.Job) (job.Job, error) {
+			defer t.releaseSlot() // the work is over, and the next job's claim can share this record's sync
+			return transition(j)
+		})
 		switch {
 		case err == nil:
 			t.ack()
