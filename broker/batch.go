@@ -18,7 +18,7 @@ import (
 const (
 	// A server that syncs each write takes about as long over an atomic batch of
 	// any size as over minBatch single writes.
-	minBatch      = 16
+	minBatch      = 32
 	maxBatch      = 500
 	maxBatchBytes = 4 << 20
 	// A batch goes once no write has joined it for gatherPause, or after gatherPauses
