@@ -6,13 +6,13 @@ import (
 	"strings"
 )
 
-// Device is where models run: [Auto], "cpu" or a card, as in "cuda:0". It is a pflag.Value.
+// Device is where models run: [Auto], [CPU] or a card, as in "cuda:0". It is a pflag.Value.
 type Device string
 
 // The devices that name no card.
 const (
 	Auto Device = "auto" // the first CUDA card if that works, else the CPU
-	cpu  Device = "cpu"
+	CPU  Device = "cpu"
 )
 
 const firstCard Device = "cuda:0"
@@ -27,7 +27,7 @@ func (d *Device) Set(text string) error {
 		device = firstCard
 	}
 	index, isCard := device.card()
-	if _, err := strconv.ParseUint(index, 10, 8); device != Auto && device != cpu && (!isCard || err != nil) {
+	if _, err := strconv.ParseUint(index, 10, 8); device != Auto && device != CPU && (!isCard || err != nil) {
 		return fmt.Errorf("%q is no device: use auto, cpu or cuda:N", text)
 	}
 	*d = device

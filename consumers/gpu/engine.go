@@ -67,12 +67,12 @@ func Open(cfg Config) (*Engine, error) {
 		err = e.use(device, threads)
 	} else if why := e.use(firstCard, threads); why != nil {
 		e.log.Info("models will run on the CPU", "reason", why)
-		err = e.use(cpu, threads)
+		err = e.use(CPU, threads)
 	}
 	if err != nil {
 		return nil, err
 	}
-	if e.batch = cmp.Or(int(cfg.Batch), cudaBatch); e.Device == cpu {
+	if e.batch = cmp.Or(int(cfg.Batch), cudaBatch); e.Device == CPU {
 		e.batch = cmp.Or(int(cfg.Batch), cpuBatch)
 	}
 	return e, nil
@@ -80,7 +80,7 @@ func Open(cfg Config) (*Engine, error) {
 
 func (e *Engine) use(device Device, threads int) error {
 	options, err := sessionOptions(device, threads)
-	if err == nil && device != cpu {
+	if err == nil && device != CPU {
 		if err = try(options); err != nil {
 			release(options)
 		}

@@ -30,7 +30,7 @@ func must[T any](v T, err error) T {
 
 func openEngine(t *testing.T) *Engine {
 	t.Helper()
-	e := must(Open(Config{Device: cpu, Threads: 1, Log: slog.New(slog.DiscardHandler)}))
+	e := must(Open(Config{Device: CPU, Threads: 1, Log: slog.New(slog.DiscardHandler)}))
 	t.Cleanup(e.Close)
 	return e
 }
@@ -194,7 +194,7 @@ func TestCardThatIsNotThere(t *testing.T) {
 	}
 	e := must(Open(Config{Log: slog.New(slog.DiscardHandler)}))
 	defer e.Close()
-	if e.Device != cpu && e.Device != firstCard {
+	if e.Device != CPU && e.Device != firstCard {
 		t.Errorf("auto chose %q", e.Device)
 	}
 }

@@ -32,15 +32,15 @@ const (
 	faultMisshapen   = "misshapen"
 )
 
-// badClass is a class that agrees far less than the foreground does.
-type badClass struct {
+// BadClass is a class that agrees far less than the foreground does.
+type BadClass struct {
 	Class string `json:"class"`
 	Fault string `json:"fault"`
 	// LabelledAs is what the mask has in the place of a mislabelled class.
 	LabelledAs string `json:"labelled_as,omitempty"`
 }
 
-func (c comparison) badClasses() (bad []badClass) {
+func (c comparison) badClasses() (bad []BadClass) {
 	limit := c.Overlap(metrics.Foreground).Dice() - classGap
 	for label := 1; label < len(c.classes); label++ {
 		o := c.Overlap(label)
@@ -53,7 +53,7 @@ func (c comparison) badClasses() (bad []badClass) {
 				rival, taken = other, n
 			}
 		}
-		b := badClass{Class: c.classes[label], Fault: faultMisshapen}
+		b := BadClass{Class: c.classes[label], Fault: faultMisshapen}
 		switch {
 		case o.B == 0:
 			b.Fault = faultUnexpected
@@ -101,11 +101,11 @@ func band(dice float64) (level, advice string) {
 	return "very low", "the mask is probably wrong. Do not use it without review."
 }
 
-func describe(bad []badClass) string {
+func describe(bad []BadClass) string {
 	var faults []string
-	told := map[badClass]bool{}
+	told := map[BadClass]bool{}
 	for i, b := range bad {
-		mirror := badClass{Class: b.LabelledAs, Fault: faultMislabelled, LabelledAs: b.Class}
+		mirror := BadClass{Class: b.LabelledAs, Fault: faultMislabelled, LabelledAs: b.Class}
 		switch {
 		case told[b]:
 		case slices.Contains(bad[i:], mirror):

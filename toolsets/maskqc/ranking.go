@@ -35,7 +35,7 @@ type rankedCase struct {
 	Score *float64 `json:"qc_score"`
 	// RankedBy is the score of a mislabelled class, where that decides the rank.
 	RankedBy   *float64   `json:"ranked_by_class_score,omitempty"`
-	BadClasses []badClass `json:"bad_classes,omitempty"`
+	BadClasses []BadClass `json:"bad_classes,omitempty"`
 	Warnings   []string   `json:"warnings,omitempty"`
 	// JobID is the check_mask job, which has the paths and the full result.
 	JobID string `json:"job_id"`

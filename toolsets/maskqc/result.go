@@ -26,8 +26,8 @@ type Result struct {
 	Unit           string              `json:"unit,omitempty"`
 	PerClass       map[string]*float64 `json:"per_class"`
 	PerClassNote   string              `json:"per_class_note,omitempty"`
-	BadClasses     []badClass          `json:"bad_classes,omitempty"`
-	WorstSlices    []sliceScore        `json:"worst_slices"`
+	BadClasses     []BadClass          `json:"bad_classes,omitempty"`
+	WorstSlices    []SliceScore        `json:"worst_slices"`
 	// SliceAxis is the axis of the mask's file, from 0, that a slice's index counts along.
 	SliceAxis       int      `json:"slice_axis"`
 	WorstSlicesNote string   `json:"worst_slices_note"`
@@ -39,8 +39,8 @@ type Result struct {
 	Seed            uint64   `json:"seed"`
 }
 
-// sliceScore is the agreement of the foreground in one axial slice.
-type sliceScore struct {
+// SliceScore is the agreement of the foreground in one axial slice.
+type SliceScore struct {
 	Position    float64  `json:"slice_position"`
 	Index       int      `json:"slice_index"`
 	Score       *float64 `json:"score"`
@@ -84,17 +84,17 @@ func (c comparison) result() Result {
 }
 
 // worstSlices looks at every slice that either mask reaches.
-func (c comparison) worstSlices() (worst []sliceScore) {
+func (c comparison) worstSlices() (worst []SliceScore) {
 	first, end := c.Box.Min[upwards], c.Box.Max[upwards]
 	for z := first; z < end; z++ {
 		if o := c.SliceOverlap(z); o.A+o.B > 0 {
-			worst = append(worst, sliceScore{
+			worst = append(worst, SliceScore{
 				Position: math.Round(1000*float64(z-first)/float64(max(1, end-1-first))) / 1000, Index: c.storedIndex(z),
 				Score: rounded(c.SliceScore(c.metric, z)), MaskVoxels: o.A, ModelVoxels: o.B, z: z,
 			})
 		}
 	}
-	slices.SortStableFunc(worst, func(a, b sliceScore) int {
+	slices.SortStableFunc(worst, func(a, b SliceScore) int {
 		return cmp.Or(worseFirst(c.metric, a.Score, b.Score), c.SliceUnequal(b.z)-c.SliceUnequal(a.z))
 	})
 	return worst[:min(len(worst), maxWorstSlices)]
@@ -102,7 +102,7 @@ func (c comparison) worstSlices() (worst []sliceScore) {
 
 // shownSlices are the worst ones and, since those are often slivers, the one
 // in which most labels differ.
-func (c comparison) shownSlices(worst []sliceScore) (shown []overlay.Slice) {
+func (c comparison) shownSlices(worst []SliceScore) (shown []overlay.Slice) {
 	most := c.Box.Min[upwards]
 	for z := most; z < c.Box.Max[upwards]; z++ {
 		if c.SliceUnequal(z) > c.SliceUnequal(most) {
@@ -116,7 +116,7 @@ func (c comparison) shownSlices(worst []sliceScore) (shown []overlay.Slice) {
 		}
 		shown = append(shown, overlay.Slice{Z: s.z, Title: fmt.Sprintf("slice %d: %s %s", s.Index, c.metric, score)})
 	}
-	if c.SliceUnequal(most) > 0 && !slices.ContainsFunc(worst, func(s sliceScore) bool { return s.z == most }) {
+	if c.SliceUnequal(most) > 0 && !slices.ContainsFunc(worst, func(s SliceScore) bool { return s.z == most }) {
 		shown = append(shown, overlay.Slice{Z: most, Title: fmt.Sprintf("slice %d: most changed", c.storedIndex(most))})
 	}
 	return shown
