@@ -217,7 +217,7 @@ func override[T any](flags *pflag.FlagSet, name string, setting *T, value T) {
 }
 
 // announce tells the user how to connect. The token is shown only when it is
-// new, so that it does not end up in every service log.
+// new, so that it does not end up in every service log, and never in systemd's.
 func (a *app) announce(noAuth bool) func(url, newToken string) {
 	return func(url, newToken string) {
 		if a.json {
@@ -226,11 +226,19 @@ func (a *app) announce(noAuth bool) func(url, newToken string) {
 		}
 		fmt.Fprintf(a.stdout, "toolq is serving MCP at %s\n`toolq ui` opens its web page.\n", url)
 		switch {
-		case newToken != "":
+		case newToken != "" && !isJournal(a.stdout):
 			fmt.Fprintf(a.stdout, "\nIts token is %s. For Claude Code:\n\n%s\n", newToken, claudeCode(target{url: url, token: newToken}))
 			fmt.Fprintln(a.stdout, "\n`toolq config CLIENT --http` prints this again, for other clients too.")
 		case !noAuth:
 			fmt.Fprintln(a.stdout, "`toolq config CLIENT --http` prints a client's set-up, with the token.")
 		}
 	}
+}
+
+// isJournal reports whether a stream leads to systemd's journal. The variable
+// alone does not tell, since children inherit it.
+func isJournal(stream any) bool {
+	var stat unix.Stat_t
+	f, ok := stream.(*os.File)
+	return ok && unix.Fstat(int(f.Fd()), &stat) == nil && os.Getenv("JOURNAL_STREAM") == fmt.Sprintf("%d:%d", stat.Dev, stat.Ino)
 }
