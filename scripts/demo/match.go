@@ -45,7 +45,8 @@ func (d *demo) match(ctx context.Context) error {
 
 	job, err := d.analyse(ctx, "analyze_match", map[string]any{"video_path": clip, "player": "near"})
 	if err == nil && job.Status == "awaiting_input" {
-		fmt.Printf("\n   The job asks, with a picture:\n     %s\n   We answer 1, and it goes on without scanning again.\n\n", strings.ReplaceAll(job.Question.Message, "\n\n", "\n     "))
+		question := strings.NewReplacer("\n\n", "\n     ", "\n", "\n     ").Replace(job.Question.Message)
+		fmt.Printf("\n   The job asks, with a picture:\n     %s\n   We answer 1, and it goes on without scanning again.\n\n", question)
 		job, err = d.analyse(ctx, "answer_job", map[string]any{"job_id": job.JobID, "answer": map[string]int{"player": 1}})
 	}
 	r := job.Result
