@@ -59,9 +59,10 @@ lint: $(GOLANGCI) ## lint all Go and Python code, tests too
 chaos: build ## run 10,000 calls under faults, on one server and on a cluster
 	TOOLQ_TEST_PLAIN_BIN=$(CURDIR)/bin/toolq go test -count=1 -v -timeout 2h ./e2e/chaos -jobs $(or $(JOBS),10000) -seed $(or $(SEED),1)
 
+# Left alone, Go would spend the whole time shrinking the first input that it finds new.
 fuzz: ## fuzz each parser for a while
 	grep -r --include='*_test.go' -o '^func Fuzz[A-Za-z]*' . | sed 's|/[^/]*:func | |' | while read -r package target; do \
-		go test -run '^$$' -fuzz "^$$target$$" -fuzztime $(or $(FUZZTIME),20s) "$$package" </dev/null || exit; done
+		go test -run '^$$' -fuzz "^$$target$$" -fuzztime $(or $(FUZZTIME),20s) -fuzzminimizetime 10x "$$package" </dev/null || exit; done
 
 bench: build $(if $(filter maskqc,$(BENCH)),torch) ## measure toolq beside its baselines
 	cd bench && $(NATIVE) go run . -toolq ../bin/toolq $(BENCH)
