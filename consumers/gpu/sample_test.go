@@ -158,7 +158,7 @@ func TestFilters(t *testing.T) {
 }
 
 func TestDeviceNames(t *testing.T) {
-	for text, want := range map[string]Device{"auto": Auto, "cpu": CPU, "cuda": "cuda:0", "cuda:3": "cuda:3", "gpu": "", "cuda:": "", "cuda:-1": "", "1": ""} {
+	for text, want := range map[string]Device{"auto": Auto, "CPU": CPU, "cuda": "cuda:0", "cuda:3": "cuda:3", "gpu": "", "cuda:": "", "cuda:-1": "", "1": ""} {
 		var d Device
 		if err := d.Set(text); d != want || (err != nil) != (want == "") {
 			t.Errorf("%q gave %q, %v, want %q", text, d, err, want)
