@@ -78,18 +78,26 @@ func within(path string, roots []string) bool {
 	})
 }
 
+// expandHome puts the home folder, if it is known, in the place of a leading ~.
+func expandHome(path, home string) (_ string, expanded bool) {
+	if home != "" && (path == "~" || strings.HasPrefix(path, "~/")) {
+		return home + path[1:], true
+	}
+	return path, false
+}
+
 // Confine checks one path against the caller's roots and the installation's
 // rules, and returns it as an absolute path. An absolute path comes back as it
 // was given.
 func (c *Catalog) Confine(path string, from Origin) (string, error) {
-	switch {
+	switch inHome, expanded := expandHome(path, from.getenv("HOME")); {
 	case path == "":
 		return "", errors.New("the path is empty")
 	case len(path) > maxPathBytes || strings.ContainsRune(path, 0):
 		return "", fmt.Errorf("%s is not a usable path", quote(path))
 	case filepath.IsAbs(path):
-	case (path == "~" || strings.HasPrefix(path, "~/")) && from.getenv("HOME") != "":
-		path = from.getenv("HOME") + path[1:]
+	case expanded:
+		path = inHome
 	case from.Dir != "":
 		path = join(from.Dir, path)
 	case len(from.Roots) > 0:

@@ -14,11 +14,8 @@ import (
 
 // Resolve returns what a path in a manifest means: it starts at base, or with ~ at home.
 func Resolve(path, base, home string) string {
-	switch {
-	case filepath.IsAbs(path):
+	if path, expanded := expandHome(path, home); expanded || filepath.IsAbs(path) {
 		return path
-	case home != "" && (path == "~" || strings.HasPrefix(path, "~/")):
-		return home + path[1:]
 	}
 	return filepath.Join(base, path)
 }
